@@ -1,0 +1,17 @@
+/* task.h: runs a function that blocks on a thread of its own, and reports back on the loop. */
+#pragma once
+
+struct event_base;
+struct task;
+
+struct task_steps {
+    void (*work)(void *arg);    /* on the thread */
+    void (*done)(void *arg);    /* then on the loop, unless abandoned; the task is gone by then */
+    void (*release)(void *arg); /* last, always, on either */
+};
+
+/* `steps` must be static. Only `work` may touch `arg` until `done` runs. */
+struct task *task_start(struct event_base *loop, const struct task_steps *steps, void *arg);
+
+/* Returns at once; `done` will not run. Accepts NULL. */
+void task_abandon(struct task *task);

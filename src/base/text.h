@@ -1,0 +1,20 @@
+/* text.h: UTF-8, and making a stranger's bytes safe to show. */
+#pragma once
+
+#include "base/buf.h"
+
+/* The length of the valid UTF-8 character that starts `text`, or 0. */
+size_t text_character_size(struct span text);
+
+bool text_is_utf8(struct span text);
+bool text_has_control(struct span text);
+
+/* Appends valid UTF-8 without NUL, as PostgreSQL's text needs: other bytes become U+FFFD. */
+void text_add_clean(struct buf *out, struct span bytes);
+
+/* Appends a JSON string with its quotes. Bytes that are not UTF-8 become U+FFFD. */
+void text_add_json(struct buf *out, struct span bytes);
+
+/* The edits that turn one into the other, ignoring case: for "did you mean". Only the first 64
+ * bytes of each count. */
+unsigned text_distance(struct span a, struct span b);

@@ -1,0 +1,60 @@
+/* config.h: the settings in force. settings.c declares each one. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "policy/address.h"
+#include "policy/vault.h"
+
+enum {
+    SCHEDULE_MAX_GAPS = 100
+};
+
+struct schedule {
+    usec gaps[SCHEDULE_MAX_GAPS];
+    size_t count;
+};
+
+/* A text is NULL when its setting is unset. */
+struct config {
+    char *database_url;
+    bool auto_migrate;
+
+    char *listen;
+    char *tls_cert;
+    char *tls_key;
+    char *public_url;
+    char *admin_key;
+    struct vault encryption_key;
+    size_t max_event_size;
+
+    struct network_list allow_networks;
+    bool allow_http;
+    char *ca_file;
+    char *dns_servers; /* checked, and rewritten as "address:port,..." */
+    char *proxy_url;
+    char *tls_groups;
+
+    usec request_timeout;
+    struct schedule retry_schedule;
+    usec retry_window; /* 0: derived from each delivery's own schedule */
+    usec lease_margin;
+    usec reconcile_delay;
+    unsigned max_in_flight;
+    unsigned endpoint_concurrency;
+    unsigned breaker_threshold;
+
+    unsigned alert_after_failures;
+    usec alert_after;
+    usec disable_after;
+    char *smtp_url;
+    char *smtp_from;
+
+    usec retention; /* these three may be NEVER */
+    usec dead_letter_retention;
+    usec idempotency_retention;
+
+    enum log_level log_level;
+    enum log_format log_format;
+};

@@ -1,0 +1,17 @@
+/* fingerprint.h: a hash of what an event means, whatever its key order, spacing and escapes. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/span.h"
+
+struct fingerprint {
+    char text[65]; /* SHA-256 in hex */
+};
+
+/* `data` is validated JSON. `key_fields` is an array of JSON Pointers, or NULL for all of it. */
+struct fingerprint fingerprint_of(struct span type, struct span data, const json_t *key_fields);
+
+/* Checks an RFC 6901 pointer. Failures are ERROR_INVALID. */
+bool fingerprint_check_pointer(struct span pointer, struct error *err) MUST_CHECK;
