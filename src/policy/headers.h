@@ -22,5 +22,6 @@ struct header_values {
     const char *idempotency_key;
 };
 
-/* Appends `value` with {type}, {event_id} and {idempotency_key} filled in. Other braces stay. */
+/* Appends `value` with {type}, {event_id} and {idempotency_key} filled in. Other braces stay.
+ * A NULL fills in nothing, and a control character is filled in as %XX. */
 void header_expand(struct buf *out, const char *value, const struct header_values *values);

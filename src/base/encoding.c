@@ -1,0 +1,110 @@
+#include "base/encoding.h"
+
+#include <assert.h>
+#include <limits.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+/* Base64 writes each group of three bytes as four digits. */
+enum {
+    GROUP_BYTES = 3,
+    GROUP_DIGITS = 4
+};
+
+void base64_encode(struct buf *out, struct span bytes)
+{
+    assert(bytes.size < INT_MAX / 2);
+
+    char *text = buf_reserve(out, (bytes.size / GROUP_BYTES + 1) * GROUP_DIGITS);
+    int size = EVP_EncodeBlock((uint8_t *)text, (const uint8_t *)bytes.data, (int)bytes.size);
+    buf_commit(out, (size_t)size);
+}
+
+void base64url_encode(struct buf *out, struct span bytes)
+{
+    size_t start = out->size;
+
+    base64_encode(out, bytes);
+    for (size_t i = start; i < out->size; i++) {
+        if (out->data[i] == '+')
+            out->data[i] = '-';
+        else if (out->data[i] == '/')
+            out->data[i] = '_';
+        else if (out->data[i] == '=')
+            buf_truncate(out, i);
+    }
+}
+
+/* The digit as the standard alphabet has it; 0 for what is in neither. */
+static uint8_t standard_digit(char c)
+{
+    if (c == '-' || c == '+')
+        return '+';
+    if (c == '_' || c == '/')
+        return '/';
+    return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') ? c : 0;
+}
+
+static struct span without_padding(struct span text)
+{
+    if (text.size > 0 && text.size % GROUP_DIGITS == 0 && text.data[text.size - 1] == '=')
+        text.size -= text.data[text.size - 2] == '=' ? 2 : 1;
+    return text;
+}
+
+bool base64_decode(struct buf *out, struct span text)
+{
+    /* OpenSSL alone would let white space and misplaced padding through. */
+    text = without_padding(text);
+    if (text.size % GROUP_DIGITS == 1)
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        if (!standard_digit(text.data[i]))
+            return false;
+    }
+
+    /* Reserved at once, so that growing leaves no copy of a secret behind. */
+    buf_reserve(out, (text.size / GROUP_DIGITS + 1) * GROUP_BYTES);
+    for (size_t at = 0; at < text.size; at += GROUP_DIGITS) {
+        uint8_t group[GROUP_DIGITS] = {'A', 'A', 'A', 'A'};
+        size_t count = MIN(text.size - at, GROUP_DIGITS);
+
+        for (size_t i = 0; i < count; i++)
+            group[i] = standard_digit(text.data[at + i]);
+        EVP_DecodeBlock((uint8_t *)buf_reserve(out, GROUP_BYTES), group, GROUP_DIGITS);
+        buf_commit(out, count - 1);
+    }
+    return true;
+}
+
+void hex_encode(struct buf *out, struct span bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+    char *text = buf_reserve(out, 2 * bytes.size);
+
+    for (size_t i = 0; i < bytes.size; i++) {
+        text[2 * i] = digits[(uint8_t)bytes.data[i] >> 4];
+        text[2 * i + 1] = digits[(uint8_t)bytes.data[i] & 0xf];
+    }
+    buf_commit(out, 2 * bytes.size);
+}
+
+bool hex_decode(struct buf *out, struct span text)
+{
+    size_t start = out->size;
+
+    if (text.size % 2 != 0)
+        return false;
+    buf_reserve(out, text.size / 2);
+    for (size_t i = 0; i < text.size; i += 2) {
+        int high = OPENSSL_hexchar2int((uint8_t)text.data[i]);
+        int low = OPENSSL_hexchar2int((uint8_t)text.data[i + 1]);
+
+        if (high < 0 || low < 0) {
+            buf_truncate(out, start);
+            return false;
+        }
+        buf_add_char(out, (char)(high << 4 | low));
+    }
+    return true;
+}
