@@ -1,7 +1,41 @@
+#include <curl/curl.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-int main(void)
+#include "cli/commands.h"
+
+/* clang-format off */
+static const struct command *const commands[] = {
+    &version_command,
+    NULL,
+};
+/* clang-format on */
+
+static const struct command hookd = {
+    .name = "hookd",
+    .summary = "Stores events in PostgreSQL and delivers them as signed webhooks.",
+    .subcommands = commands,
+};
+
+int main(int argc, char **argv)
 {
-    puts("hookd " HOOKD_VERSION);
-    return 0;
+    if (argc < 1)
+        return EXIT_USAGE;
+    /* A peer that hangs up is an error to handle where it happens. */
+    signal(SIGPIPE, SIG_IGN);
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        fputs("hookd: libcurl could not start\n", stderr);
+        return EXIT_FAILURE;
+    }
+    bool wants_version = argc == 2 && strcmp(argv[1], "--version") == 0;
+    int status = wants_version ? version_command.run(NULL) : command_dispatch(&hookd, argv + 1);
+
+    curl_global_cleanup();
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("hookd: could not write to standard output\n", stderr);
+        return EXIT_FAILURE;
+    }
+    return status;
 }

@@ -1,0 +1,6 @@
+/* commands.h: every command. Each is declared in the file of its name, and listed in main.c. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command version_command;

@@ -1,0 +1,22 @@
+#include "config/suggest.h"
+
+#include "base/text.h"
+
+void suggestion_offer(struct suggestion *suggestion, const char *name)
+{
+    unsigned distance = text_distance(suggestion->typed, span_of(name));
+
+    if (!suggestion->nearest || distance < suggestion->distance) {
+        suggestion->nearest = name;
+        suggestion->distance = distance;
+    }
+}
+
+bool suggestion_is_close(const struct suggestion *suggestion)
+{
+    /* Two swapped letters are two edits, and a long name has room for more. */
+    size_t allowed = MAX(2, suggestion->typed.size / 3);
+
+    return suggestion->nearest && suggestion->distance <= allowed &&
+           suggestion->distance < suggestion->typed.size;
+}
