@@ -25,5 +25,8 @@ struct url {
  * zeroed. Parsing `url->text` again gives the same URL, less its credentials. */
 bool url_parse(struct url *url, struct span text, struct error *err) MUST_CHECK;
 
+/* The end of `target`, from its first "/": what the request line carries. */
+const char *url_path_and_query(const struct url *url);
+
 /* Accepts a zeroed URL. */
 void url_free(struct url *url);
