@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/clock.h"
 #include "base/error.h"
 
 struct event_base;
@@ -29,8 +30,15 @@ struct http_options {
     const char *listen;   /* "host:port" or "[::1]:port"; port 0 takes a free one */
     const char *tls_cert; /* paths of PEM files; both or neither */
     const char *tls_key;
-    unsigned max_connections;
-    size_t max_buffered; /* bytes of all bodies held together; a request past it gets a 503 */
+    bool share_port; /* lets other processes that also ask for it listen on the same port */
+
+    /* Zero takes the default, given in brackets. */
+    unsigned max_connections; /* a newcomer past it displaces the longest idle [1024] */
+    size_t
+        max_buffered; /* bytes of all bodies held together; a request past it gets a 503 [256MiB] */
+    usec header_timeout; /* for all of a request's headers [10s] */
+    usec body_timeout;   /* how far a body or an answer may fall behind 16 KiB a second [30s] */
+    usec idle_timeout;   /* between requests [2m] */
 };
 
 struct http_server *http_server_new(struct event_base *loop, const struct http_options *options,
@@ -39,13 +47,19 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_o
 /* "http://127.0.0.1:8470", with the port really bound. */
 const char *http_server_url(const struct http_server *server);
 
+/* Reads a pair of PEM files for the connections to come. If they are bad, the old pair stays. */
+bool http_server_reload_tls(struct http_server *server, const char *cert_path, const char *key_path,
+                            struct error *err) MUST_CHECK;
+
 /* Stops accepting, and calls `drained` from the loop once every request already begun has been
  * answered and its reply written. Later requests on open connections get a 503. */
 void http_server_drain(struct http_server *server, void (*drained)(void *arg), void *arg);
 
-/* Drops any request still open. Accepts NULL. */
+/* Drops any request still open, which must then not be answered. Not to be called from a handler,
+ * though `drained` may. Accepts NULL. */
 void http_server_free(struct http_server *server);
 
+/* HEAD reads as GET; the server leaves out the answer's body. */
 const char *http_method(const struct http_request *request);
 
 /* As sent: still percent-encoded, without the query. */
@@ -54,7 +68,8 @@ const char *http_path(const struct http_request *request);
 /* NULL when absent. Names match in any case. */
 const char *http_header(const struct http_request *request, const char *name);
 
-/* Visits each decoded query parameter in order, until `visit` returns false; then false too. */
+/* Visits each decoded query parameter in order, until `visit` returns false; then false too.
+ * The spans last only for the visit, and may hold NUL. A name with no "=" has an empty value. */
 bool http_each_parameter(const struct http_request *request,
                          bool (*visit)(struct span name, struct span value, void *arg), void *arg);
 

@@ -1,0 +1,125 @@
+/* internal.h: what the server's own files share.
+ *
+ * libmicrohttpd (MHD) speaks the protocol. Accepting, deadlines and closing are ours, because MHD
+ * only times silence, which a trickle defeats, and turns newcomers away when it is full. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "base/list.h"
+#include "base/timer.h"
+#include "http/certificate.h"
+#include "http/server.h"
+
+/* The most that is read and thrown away so that a refused client can see its answer. */
+#define MAX_DISCARDED (64 * MIB)
+
+enum phase {
+    PHASE_IDLE, /* between requests */
+    PHASE_HEADERS,
+    PHASE_BODY,
+    PHASE_SUSPENDED, /* until the handler answers; has no deadline, and is never displaced */
+    PHASE_ANSWERING,
+    PHASE_LINGERING, /* answered early and closed by MHD, while the client may still be sending */
+    PHASE_DROPPED,   /* shut down, and waiting for MHD to notice */
+};
+
+struct http_request {
+    bool begun;
+    const char *method;
+    struct buf target; /* the path, a NUL, then the query */
+    struct span query;
+    struct buf body;
+    size_t max_body;
+    void *context;
+
+    struct buf headers;          /* for the answer: names and values, each with its NUL */
+    struct MHD_Response *answer; /* until MHD takes it */
+    unsigned status;             /* 0 until answered */
+};
+
+struct connection {
+    struct http_server *server;
+    struct MHD_Connection *mhd;
+    struct certificate *certificate;
+    int fd;
+
+    enum phase phase;
+    struct link link;
+    usec active_at;
+    usec deadline;
+
+    bool left_body_unread;
+    size_t discarded;
+    struct event *readable; /* while lingering */
+
+    struct http_request request; /* one at a time */
+};
+
+struct http_server {
+    struct event_base *loop;
+    struct http_options options; /* without its strings */
+    struct http_handler handler;
+    struct certificate *certificate; /* NULL for plain HTTP */
+    struct buf url;
+
+    struct MHD_Daemon *mhd;
+    struct event *mhd_ready;
+    struct timer run;
+
+    int listener; /* -1 once draining */
+    struct event *acceptable;
+    struct timer accept_again;
+
+    struct list timed; /* connections that wait on their client, longest idle first */
+    struct list suspended;
+    struct timer sweep;
+    size_t open_requests;
+    size_t buffered;
+
+    void (*drained)(void *arg);
+    void *drained_arg;
+};
+
+static inline struct connection *connection_of(const struct http_request *request)
+{
+    return CONTAINER_OF(request, struct connection, request);
+}
+
+static inline bool server_is_draining(const struct http_server *server)
+{
+    return server->listener < 0;
+}
+
+/* connection.c */
+
+void connection_on_notice(void *arg, struct MHD_Connection *mhd, void **context,
+                          enum MHD_ConnectionNotificationCode notice);
+struct connection *connection_find(struct MHD_Connection *mhd);
+
+/* Starts the phase's clock. */
+void connection_enter(struct connection *connection, enum phase phase);
+
+/* Extend the deadline for bytes that have arrived, and for bytes that are to be sent. */
+void connection_note_received(struct connection *connection, size_t size);
+void connection_allow_sending(struct connection *connection, size_t size);
+
+/* False once the client has sent more than MAX_DISCARDED. */
+bool connection_discard(struct connection *connection, size_t size);
+
+void connection_suspend(struct connection *connection);
+void connection_resume(struct connection *connection);
+
+/* False when every connection is at work. */
+bool connections_drop_idlest(struct http_server *server);
+void connections_drop_all(struct http_server *server);
+void connections_sweep(void *arg);
+
+/* request.c: MHD's callbacks, in their order. */
+
+void *request_on_target(void *arg, const char *target, struct MHD_Connection *mhd);
+enum MHD_Result request_on_progress(void *arg, struct MHD_Connection *mhd, const char *url,
+                                    const char *method, const char *version, const char *upload,
+                                    size_t *upload_size, void **context);
+void request_on_end(void *arg, struct MHD_Connection *mhd, void **context,
+                    enum MHD_RequestTerminationCode cause);
