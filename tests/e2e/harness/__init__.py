@@ -1,0 +1,37 @@
+"""What the end-to-end tests are made of. conftest.py offers these as fixtures."""
+
+from .api import ADMIN_KEY, Api, Response, parse_time, time_from_now
+from .certificates import Authority
+from .daemon import BINARY, ROOT, Daemon, environment, run_hookd
+from .dns import DnsServer
+from .postgres import Cluster, Database
+from .proxy import Proxy
+from .receiver import CLOSE, HOLD, RESET, Receiver, Reply, Request
+from .waiting import in_parallel, stays, wait_until
+
+__all__ = [
+    "ADMIN_KEY",
+    "BINARY",
+    "CLOSE",
+    "HOLD",
+    "RESET",
+    "ROOT",
+    "Api",
+    "Authority",
+    "Cluster",
+    "Daemon",
+    "Database",
+    "DnsServer",
+    "Proxy",
+    "Receiver",
+    "Reply",
+    "Request",
+    "Response",
+    "environment",
+    "in_parallel",
+    "parse_time",
+    "run_hookd",
+    "stays",
+    "time_from_now",
+    "wait_until",
+]

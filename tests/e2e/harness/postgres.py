@@ -1,0 +1,207 @@
+"""Scratch PostgreSQL clusters, and databases in them."""
+
+import contextlib
+import functools
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import uuid
+from pathlib import Path
+
+import psycopg
+
+from .network import bind
+from .processes import scratch_directory, spawn
+from .waiting import TIMEOUT, wait_until
+
+_SETTINGS = {
+    "listen_addresses": "127.0.0.1",
+    "max_connections": 200,
+    "shared_buffers": "64MB",
+    "dynamic_shared_memory_type": "mmap",  # in the data directory, so a kill leaves none behind
+    "fsync": "off",  # tests kill processes, never the machine
+}
+
+
+class Cluster:
+    """A cluster in a directory of its own, on a port of its own. The superuser is `postgres`."""
+
+    def __init__(self, primary=None, **settings):
+        self._reservation = bind()
+        self._directory = _owned_directory()
+        self._data = self._directory / "data"
+        self._process = None
+        self._standbys = []
+        self.port = self._reservation.getsockname()[1]
+        self.settings = _SETTINGS | settings
+        if primary:
+            source = f"--dbname={primary.url()}"
+            _run(_tool("pg_basebackup"), source, "-D", self._data, "-R", "-c", "fast", "--no-sync")
+        else:
+            _run("cp", "-a", _pristine_data(), self._data)
+
+    def url(self, name="postgres", user="postgres"):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{name}"
+
+    def sql(self, query, params=None):
+        """Runs a statement as the superuser, and gives its rows."""
+        return _sql(self.url(), query, params)
+
+    def create_database(self):
+        name = f"test_{uuid.uuid4().hex[:12]}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE ROLE {name} LOGIN")
+            connection.execute(f"CREATE DATABASE {name} OWNER {name}")
+        return Database(self, name)
+
+    def start(self):
+        """Starts it, or starts it again on the same port, and waits until it answers."""
+        settings = self.settings | {"port": self.port, "unix_socket_directories": self._directory}
+        options = [f"--{name}={value}" for name, value in settings.items()]
+        with open(self._directory / "log", "ab") as log:
+            command = [_tool("postgres"), "-D", self._data, *options]
+            self._process = spawn(command, "QUIT", stdout=log, stderr=log, **_as_owner())
+        wait_until(self._answers, "PostgreSQL to start")
+        return self
+
+    def stop(self):
+        """A fast shutdown: sessions are ended, and the data is left clean."""
+        self._end(signal.SIGINT)
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+    def kill(self):
+        """kill -9 for the server and all its backends."""
+        pid = self._process.pid
+        segment = (self._data / "postmaster.pid").read_text().splitlines()[6].split()[1]
+        self._process.send_signal(signal.SIGSTOP)
+        backends = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        for backend in backends:
+            os.kill(int(backend), signal.SIGKILL)
+        self._end(signal.SIGKILL)
+        _run("ipcrm", "-m", segment)
+
+    def standby(self, **settings):
+        """A running, streaming copy, closed with this cluster. See also `Database.on`."""
+        self._standbys.append(Cluster(primary=self, **settings))
+        return self._standbys[-1].start()
+
+    def wait_for_replay(self, standby):
+        """Waits until `standby` has all that this cluster has committed."""
+        [(position,)] = self.sql("SELECT pg_current_wal_flush_lsn()")
+        query = "SELECT 1 WHERE pg_last_wal_replay_lsn() >= %s::pg_lsn"
+        wait_until(lambda: standby.sql(query, [position]), "the standby to catch up")
+
+    def promote(self):
+        assert self.sql("SELECT pg_promote()") == [(True,)]
+
+    @property
+    def log(self):
+        return (self._directory / "log").read_text(errors="replace")
+
+    def close(self):
+        for standby in self._standbys:
+            standby.close()
+        self._end(signal.SIGQUIT)
+        self._reservation.close()
+        shutil.rmtree(self._directory)
+
+    def _end(self, how):
+        if self._process:
+            self._process.send_signal(how)
+            self._process.wait(TIMEOUT)
+
+    def _answers(self):
+        if self._process.poll() is not None:
+            raise RuntimeError(f"PostgreSQL did not start:\n{self.log}")
+        with contextlib.suppress(psycopg.OperationalError):
+            return self.sql("SELECT 1")
+
+
+class Database:
+    """A database, reached as its owner: a role of the same name with no special rights."""
+
+    def __init__(self, cluster, name):
+        self.cluster = cluster
+        self.name = name
+        self.url = self.url_via(cluster.port)
+        self.superuser_url = cluster.url(name)
+
+    def url_via(self, *ports):
+        """The URL through a proxy's port, or with several hosts."""
+        hosts = ",".join(f"127.0.0.1:{port}" for port in ports)
+        return f"postgresql://{self.name}@{hosts}/{self.name}"
+
+    def on(self, standby):
+        """This database's copy on a standby."""
+        return Database(standby, self.name)
+
+    def connect(self):
+        """A psycopg connection for a `with` block. What it runs is a transaction until commit."""
+        return psycopg.connect(self.url)
+
+    def sql(self, query, params=None):
+        """Runs and commits a statement, and gives its rows."""
+        return _sql(self.url, query, params)
+
+    def value(self, query, params=None):
+        [(value,)] = self.sql(query, params)
+        return value
+
+    def close(self):
+        self.cluster.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
+
+
+def _sql(url, query, params):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(query, params)
+        return cursor.fetchall() if cursor.description else []
+
+
+@functools.cache
+def _tool(name):
+    if directory := os.environ.get("HOOKD_TEST_PG_BIN"):
+        return Path(directory, name)
+    servers = Path("/usr/lib/postgresql").glob("*/bin/postgres")
+    newest = max(servers, key=lambda path: float(path.parts[-3]), default=None)
+    if not newest:
+        raise RuntimeError("no PostgreSQL server found: install one, or set HOOKD_TEST_PG_BIN")
+    return newest.with_name(name)
+
+
+@functools.cache
+def _as_owner():
+    """Options for Popen. PostgreSQL refuses to run as root."""
+    if os.geteuid() != 0:
+        return {"cwd": "/"}
+    try:
+        user = pwd.getpwnam("postgres")
+    except KeyError:
+        user = pwd.getpwnam("nobody")
+    return {"cwd": "/", "user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+
+
+def _owned_directory():
+    directory = scratch_directory()
+    os.chown(directory, _as_owner().get("user", -1), _as_owner().get("group", -1))
+    return directory
+
+
+def _run(*command):
+    process = spawn(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **_as_owner())
+    output, _ = process.communicate()
+    if process.returncode != 0:
+        raise RuntimeError(f"{command[0]} failed:\n{output.decode(errors='replace')}")
+
+
+@functools.cache
+def _pristine_data():
+    """Copying a data directory is several times quicker than making one."""
+    data = _owned_directory() / "data"
+    options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
+    _run(_tool("initdb"), *options, data)
+    return data
