@@ -54,6 +54,13 @@ const char *scan_type_name(enum scan_type type);
 bool scan_member(struct span *rest, struct span *key, struct span *value);
 bool scan_element(struct span *rest, struct span *value);
 
+/* Takes the next string, number, word or punctuation mark from `rest`; empty at the end. Stepping
+ * rereads a value at each level of its nesting, which a walk by tokens does not. */
+struct span scan_token(struct span *rest);
+
+/* Takes the next whole value from `rest`. */
+struct span scan_value(struct span *rest);
+
 /* Appends a JSON string's characters, NUL included. A lone surrogate is written as three bytes
  * (WTF-8) and makes the result false. */
 bool scan_unescape(struct buf *out, struct span string);

@@ -10,7 +10,8 @@ struct fingerprint {
     char text[65]; /* SHA-256 in hex */
 };
 
-/* `data` is validated JSON. `key_fields` is an array of JSON Pointers, or NULL for all of it. */
+/* `data` is validated JSON. `key_fields` is an array of JSON Pointers, or NULL or empty for all of
+ * it. Numbers count as written, repeated keys all count, and a missing field differs from null. */
 struct fingerprint fingerprint_of(struct span type, struct span data, const json_t *key_fields);
 
 /* Checks an RFC 6901 pointer. Failures are ERROR_INVALID. */
