@@ -7,6 +7,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+enum {
+    SIGNATURE_MAX_SECRET_SIZE = 1024
+};
+
 enum signature_scheme {
     SIGNATURE_STANDARD,
     SIGNATURE_ED25519,
@@ -28,7 +32,8 @@ bool signature_check_secret(enum signature_scheme scheme, const char *secret,
 /* The "whpk_" key of a valid ed25519 secret; the caller frees it. */
 char *signature_public_key(const char *secret);
 
-/* Checks the `signature_format` of the custom scheme. */
+/* Checks the `signature_format` of the custom scheme. Every key has a default, and NULL means all
+ * of them. */
 bool signature_check_format(const json_t *format, struct error *err) MUST_CHECK;
 
 /* The header that the scheme adds to the standard ones, or NULL. Borrowed from `format`. */

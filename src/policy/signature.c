@@ -1,0 +1,231 @@
+#include "policy/signature.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+
+#include "base/crypto.h"
+#include "base/encoding.h"
+#include "base/mem.h"
+#include "policy/signature_format.h"
+#include "policy/signature_key.h"
+
+enum {
+    ED25519_SIGNATURE_SIZE = 64
+};
+
+const char *const signature_scheme_names[] = {"standard", "ed25519", "stripe",
+                                              "github",   "custom",  NULL};
+
+/* The custom scheme's comes from its endpoint. */
+static const struct signature_format formats[] = {
+    [SIGNATURE_STANDARD] = {"webhook-signature", "sha256", base64_encode, "{id}.{timestamp}.{body}",
+                            "v1,{signature}", " v1,{signature}"},
+    [SIGNATURE_ED25519] = {"webhook-signature", NULL, base64_encode, "{id}.{timestamp}.{body}",
+                           "v1a,{signature}", " v1a,{signature}"},
+    [SIGNATURE_STRIPE] = {"Stripe-Signature", "sha256", hex_encode, "{timestamp}.{body}",
+                          "t={timestamp},v1={signature}", ",v1={signature}"},
+    [SIGNATURE_GITHUB] = {"X-Hub-Signature-256", "sha256", hex_encode, "{body}",
+                          "sha256={signature}", NULL},
+};
+
+struct secret {
+    struct signature_key key;
+    usec until;
+};
+
+/* There may be one for every endpoint, so it keeps no HMAC context: that would take a kilobyte to
+ * save a microsecond. */
+struct signer {
+    enum signature_scheme scheme;
+    struct signature_format format; /* the custom scheme owns its header and templates */
+    struct secret *secrets;         /* newest first */
+    size_t secret_count;
+};
+
+/* One call of signer_sign(). */
+struct signing {
+    struct signature_values values;
+    usec now;
+    EVP_MAC_CTX *mac; /* made on first use, then re-keyed */
+};
+
+static bool has_extra_header(enum signature_scheme scheme)
+{
+    return scheme != SIGNATURE_STANDARD && scheme != SIGNATURE_ED25519;
+}
+
+static bool find_format(struct signature_format *out, enum signature_scheme scheme,
+                        const json_t *custom, struct error *err)
+{
+    if (scheme == SIGNATURE_CUSTOM)
+        return signature_format_read(out, custom, err);
+    *out = formats[scheme];
+    return true;
+}
+
+bool signature_check_format(const json_t *format, struct error *err)
+{
+    return signature_format_read(&(struct signature_format){0}, format, err);
+}
+
+const char *signature_extra_header(enum signature_scheme scheme, const json_t *format)
+{
+    struct signature_format found;
+    struct error err;
+
+    if (!has_extra_header(scheme) || !find_format(&found, scheme, format, &err))
+        return NULL;
+    return found.header;
+}
+
+struct signer *signer_new(enum signature_scheme scheme, const json_t *format, struct error *err)
+{
+    struct signature_format found;
+
+    if (!find_format(&found, scheme, format, err))
+        return NULL;
+    if (scheme == SIGNATURE_CUSTOM) {
+        found.header = mem_strdup(found.header);
+        found.signed_text = mem_strdup(found.signed_text);
+        found.value = mem_strdup(found.value);
+    }
+
+    struct signer *signer = NEW(struct signer);
+    *signer = (struct signer){.scheme = scheme, .format = found};
+    return signer;
+}
+
+void signer_free(struct signer *signer)
+{
+    if (!signer)
+        return;
+    if (signer->scheme == SIGNATURE_CUSTOM) {
+        free((char *)signer->format.header);
+        free((char *)signer->format.signed_text);
+        free((char *)signer->format.value);
+    }
+    for (size_t i = 0; i < signer->secret_count; i++)
+        signature_key_free(&signer->secrets[i].key);
+    free(signer->secrets);
+    free(signer);
+}
+
+bool signer_add_secret(struct signer *signer, const char *secret, usec until, struct error *err)
+{
+    struct secret added = {.until = until};
+
+    if (!signature_key_read(&added.key, signer->scheme, secret, err))
+        return false;
+    signer->secrets = mem_resize(signer->secrets, signer->secret_count + 1, sizeof added);
+    signer->secrets[signer->secret_count++] = added;
+    return true;
+}
+
+static void expand(struct buf *out, const char *template, const struct signature_values *values)
+{
+    while (*template)
+        buf_add_span(out, signature_template_next(&template, values));
+}
+
+static EVP_MAC_CTX *new_hmac(void)
+{
+    EVP_MAC *algorithm = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_HMAC, NULL);
+
+    crypto_check(algorithm != NULL);
+
+    EVP_MAC_CTX *mac = mem_check(EVP_MAC_CTX_new(algorithm));
+    EVP_MAC_free(algorithm);
+    return mac;
+}
+
+static void add_hmac(struct buf *out, struct signing *signing,
+                     const struct signature_format *format, struct span key)
+{
+    const OSSL_PARAM parameters[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)format->hash, 0),
+        OSSL_PARAM_construct_end()};
+    char bytes[EVP_MAX_MD_SIZE];
+    size_t size;
+
+    if (!signing->mac)
+        signing->mac = new_hmac();
+    crypto_check(EVP_MAC_init(signing->mac, (const uint8_t *)key.data, key.size, parameters));
+    for (const char *template = format->signed_text; *template;) {
+        struct span piece = signature_template_next(&template, &signing->values);
+
+        crypto_check(EVP_MAC_update(signing->mac, (const uint8_t *)piece.data, piece.size));
+    }
+    crypto_check(EVP_MAC_final(signing->mac, (uint8_t *)bytes, &size, sizeof bytes));
+    format->encode(out, (struct span){bytes, size});
+}
+
+static void add_ed25519(struct buf *out, const struct signing *signing,
+                        const struct signature_format *format, EVP_PKEY *pair)
+{
+    EVP_MD_CTX *context = mem_check(EVP_MD_CTX_new());
+    struct buf text = {0}; /* ed25519 reads it twice, and so cannot take it in pieces */
+    char bytes[ED25519_SIGNATURE_SIZE];
+    size_t size = sizeof bytes;
+
+    expand(&text, format->signed_text, &signing->values);
+    crypto_check(EVP_DigestSignInit(context, NULL, NULL, NULL, pair));
+    crypto_check(
+        EVP_DigestSign(context, (uint8_t *)bytes, &size, (const uint8_t *)text.data, text.size));
+    format->encode(out, (struct span){bytes, size});
+    buf_free(&text);
+    EVP_MD_CTX_free(context);
+}
+
+static void add_entry(struct buf *headers, struct signing *signing,
+                      const struct signature_format *format, const char *template,
+                      const struct signature_key *key)
+{
+    struct signature_values values = signing->values;
+    struct buf signature = {0};
+
+    if (key->pair)
+        add_ed25519(&signature, signing, format, key->pair);
+    else
+        add_hmac(&signature, signing, format, buf_span(&key->bytes));
+    values.signature = buf_span(&signature);
+    expand(headers, template, &values);
+    buf_free(&signature);
+}
+
+static void add_header(struct buf *headers, struct signing *signing,
+                       const struct signature_format *format, const struct signer *signer)
+{
+    const struct secret *first = &signer->secrets[0];
+
+    /* Where only one signature fits, a receiver may not have the newer secrets yet. */
+    for (size_t i = 1; !format->more && i < signer->secret_count; i++) {
+        if (signing->now < signer->secrets[i].until)
+            first = &signer->secrets[i];
+    }
+    buf_printf(headers, "%s: ", format->header);
+    add_entry(headers, signing, format, format->value, &first->key);
+    for (size_t i = 1; format->more && i < signer->secret_count; i++) {
+        if (signing->now < signer->secrets[i].until)
+            add_entry(headers, signing, format, format->more, &signer->secrets[i].key);
+    }
+    buf_add_char(headers, '\n');
+}
+
+void signer_sign(struct signer *signer, struct buf *headers, const char *id, usec now,
+                 struct span body)
+{
+    char timestamp[24];
+
+    assert(signer->secret_count > 0);
+    snprintf(timestamp, sizeof timestamp, "%" PRId64, now / SECOND);
+
+    struct signing signing = {
+        .values = {.id = span_of(id), .timestamp = span_of(timestamp), .body = body}, .now = now};
+    buf_printf(headers, "webhook-id: %s\nwebhook-timestamp: %s\n", id, timestamp);
+    if (has_extra_header(signer->scheme))
+        add_header(headers, &signing, &formats[SIGNATURE_STANDARD], signer);
+    add_header(headers, &signing, &signer->format, signer);
+    EVP_MAC_CTX_free(signing.mac);
+}
