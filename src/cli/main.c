@@ -8,6 +8,7 @@
 
 /* clang-format off */
 static const struct command *const commands[] = {
+    &check_config_command,
     &version_command,
     NULL,
 };

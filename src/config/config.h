@@ -58,3 +58,6 @@ struct config {
     enum log_level log_level;
     enum log_format log_format;
 };
+
+/* Wipes the secrets too. Accepts a zeroed config. See load.h for filling one. */
+void config_free(struct config *config);

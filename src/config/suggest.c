@@ -2,14 +2,15 @@
 
 #include "base/text.h"
 
-void suggestion_offer(struct suggestion *suggestion, const char *name)
+bool suggestion_offer(struct suggestion *suggestion, const char *name)
 {
     unsigned distance = text_distance(suggestion->typed, span_of(name));
 
-    if (!suggestion->nearest || distance < suggestion->distance) {
-        suggestion->nearest = name;
-        suggestion->distance = distance;
-    }
+    if (suggestion->nearest && distance >= suggestion->distance)
+        return false;
+    suggestion->nearest = name;
+    suggestion->distance = distance;
+    return true;
 }
 
 bool suggestion_is_close(const struct suggestion *suggestion)

@@ -10,8 +10,8 @@ struct suggestion {
     unsigned distance;
 };
 
-/* `name` is borrowed. */
-void suggestion_offer(struct suggestion *suggestion, const char *name);
+/* Returns whether `name`, which is borrowed, is the nearest so far. */
+bool suggestion_offer(struct suggestion *suggestion, const char *name);
 
 /* Whether the nearest name is near enough for what was typed to be a slip of it. */
 bool suggestion_is_close(const struct suggestion *suggestion);

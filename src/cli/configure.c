@@ -1,0 +1,43 @@
+#include "cli/configure.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "config/file.h"
+
+static void print_lines(const char *prefix, struct span lines)
+{
+    struct span line;
+
+    while (file_next_line(&line, &lines))
+        fprintf(stderr, "%s%.*s\n", prefix, (int)line.size, line.data);
+}
+
+void configure_complain(const struct config_report *report)
+{
+    print_lines("hookd: warning: ", buf_span(&report->warnings));
+    print_lines("hookd: ", buf_span(&report->faults));
+}
+
+bool configure(struct config *config, struct config_sources sources)
+{
+    struct config_report report;
+
+    sources.environment = environ;
+
+    bool ok = config_load(config, &report, &sources);
+
+    if (ok) {
+        struct span warnings = buf_span(&report.warnings);
+        struct span line;
+
+        log_configure(config->log_level, config->log_format);
+        while (file_next_line(&line, &warnings))
+            log_warn("%.*s", (int)line.size, line.data);
+    } else {
+        configure_complain(&report);
+        config_free(config);
+    }
+    config_report_free(&report);
+    return ok;
+}

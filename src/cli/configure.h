@@ -1,0 +1,20 @@
+/* configure.h: what the commands that read the settings share. */
+#pragma once
+
+#include "cli/flags.h"
+#include "config/load.h"
+
+/* The row for --config, in a command whose options have a `config` field. */
+#define CONFIG_FLAG(options_type)                                                      \
+    {                                                                                  \
+        .name = "--config", .value = "FILE", .offset = offsetof(options_type, config), \
+        .variable = "HOOKD_CONFIG",                                                    \
+        .help = "Read settings from this file, as well as from HOOKD_ variables."      \
+    }
+
+/* Loads the settings, with this process's environment, and sets up the log by them. On failure it
+ * prints the faults and leaves nothing to free. */
+bool configure(struct config *config, struct config_sources sources) MUST_CHECK;
+
+/* Prints the warnings and the faults on stderr. */
+void configure_complain(const struct config_report *report);

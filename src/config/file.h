@@ -1,0 +1,17 @@
+/* file.h: the syntax of a settings file. Knows no setting. No failure quotes the file's text. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+#define FILE_MAX_SIZE MIB
+
+/* Appends a file's text, without a byte-order mark. The file may be a pipe. */
+bool file_read_text(struct buf *out, const char *path, struct error *err) MUST_CHECK;
+
+/* Takes the next line from `rest`, however it is ended. False is the end. */
+bool file_next_line(struct span *line, struct span *rest);
+
+/* Reads "name = value". A line that sets nothing gives an absent name. */
+bool file_split_line(struct span *name, struct span *value, struct span line,
+                     struct error *err) MUST_CHECK;

@@ -1,0 +1,35 @@
+/* load.h: gathers the settings from all their sources, and checks them. */
+#pragma once
+
+#include "config/settings.h"
+
+/* A value that a command gives to a setting. A list of them ends with a zeroed one. */
+struct config_value {
+    const char *name;
+    const char *text; /* NULL gives none */
+    const char *place;
+};
+
+/* Each wins over those below it, and any may be NULL. */
+struct config_sources {
+    const struct config_value *overrides;
+    char *const *environment;
+    const char *file;
+    const struct config_value *defaults; /* in place of the table's */
+};
+
+/* Holds no secret. */
+struct config_report {
+    struct buf faults; /* a line each */
+    struct buf warnings;
+    struct config_origin {
+        char *shown; /* NULL if the value is at fault */
+        char *place;
+    } origins[SETTING_COUNT]; /* in the table's order */
+};
+
+/* Reports every fault, not only the first. Free both results, whatever is returned. */
+bool config_load(struct config *config, struct config_report *report,
+                 const struct config_sources *sources) MUST_CHECK;
+
+void config_report_free(struct config_report *report);

@@ -1,0 +1,60 @@
+#include "config/reference.h"
+
+#include "config/settings.h"
+
+static const char introduction[] =
+    "# Settings\n"
+    "\n"
+    "<!-- Written by `hookd check-config --reference`. Edit src/config/ instead. -->\n"
+    "\n"
+    "Each setting is `name = value` in a file, or `HOOKD_NAME` in the environment, which wins.\n"
+    "Name the file with `--config FILE` or `HOOKD_CONFIG`;\n"
+    "[conf/hookd.conf](../conf/hookd.conf) is one to start from. Only `database_url` is required.\n"
+    "Settings are read once, at start.\n"
+    "\n"
+    "`hookd check-config` prints the values in force and where each came from, with secrets\n"
+    "masked. An unknown name in the file, a name set twice or a bad value stops the start, and\n"
+    "every such fault is listed with its place. An unknown `HOOKD_` variable draws a warning if "
+    "it\n"
+    "is near a real name.\n"
+    "\n"
+    "## Writing values\n"
+    "\n"
+    "| What | How |\n"
+    "|---|---|\n"
+    "| Durations | `250ms`, `5s`, `30m`, `2h`, `5d`, `1h30m` |\n"
+    "| Sizes | `4096`, `512KiB`, `1MiB` |\n"
+    "| Switches | `true`, `yes`, `on` or `1`; `false`, `no`, `off` or `0` |\n"
+    "| Lists | Items with commas between them |\n"
+    "| An empty value | The default, except for `retry_schedule` |\n"
+    "| Secrets | A setting marked *secret* can be read from a file of its own: "
+    "`admin_key_file = PATH` or `HOOKD_ADMIN_KEY_FILE` |\n"
+    "| Paths | Relative to the working directory |\n"
+    "| Comments | From a `#` or `;` that starts a line or follows a space. So `pass#word` is one "
+    "value |\n"
+    "| Quotes | Optional, single or double, with no escapes. They keep ` #` in a value |\n"
+    "| The file | UTF-8, up to 1 MiB, with any line ends. Names may be in any letter case |\n";
+
+static void add_row(struct buf *out, const struct setting *setting)
+{
+    buf_printf(out, "| `%s`%s | ", setting->name, setting->secret ? " *secret*" : "");
+    if (setting->fallback)
+        buf_printf(out, "`%s` | ", setting->fallback);
+    else
+        buf_add_text(out, "required | ");
+    if (setting->type->describe)
+        setting->type->describe(out, setting);
+    buf_printf(out, " | %s |\n", setting->help);
+}
+
+void reference_write(struct buf *out)
+{
+    buf_add_text(out, introduction);
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        if (settings[i].section)
+            buf_printf(out,
+                       "\n## %s\n\n| Setting | Default | Range | Meaning |\n|---|---|---|---|\n",
+                       settings[i].section);
+        add_row(out, &settings[i]);
+    }
+}

@@ -1,0 +1,176 @@
+/* The types of the settings that are URLs. Any of them may hold a password. */
+#include <curl/curl.h>
+#include <libpq-fe.h>
+#include <strings.h>
+
+#include "base/mem.h"
+#include "base/url.h"
+#include "config/types.h"
+
+#define ESCAPE_HINT "in a URL's user name or password, write @ as %40, / as %2F and % as %25"
+
+/* The length of libpq's message up to where it starts to quote its input. */
+static int harmless_length(const char *message)
+{
+    size_t length = strcspn(message, "\"\n");
+
+    if (span_starts_with(span_of(message + length), "\"=\""))
+        length += strlen("\"=\"");
+    while (length > 0 && strchr(" :", message[length - 1]))
+        length--;
+    return (int)length;
+}
+
+/* libpq takes a password's bare "@" or "/" for the end of it, and would later quote the remainder
+ * as a host, a port or a database. */
+static bool has_stray_at_sign(const char *text)
+{
+    const char *start = strstr(text, "://");
+
+    if (!start || memchr(text, '=', (size_t)(start - text)))
+        return false;
+    start += strlen("://");
+
+    const char *rest = start + strcspn(start, "@/");
+
+    return *rest && rest[1 + strcspn(rest + 1, "@?")] == '@';
+}
+
+static bool check_ports(const PQconninfoOption *options, struct error *err)
+{
+    for (const PQconninfoOption *option = options; option->keyword; option++) {
+        const char *value = option->val;
+
+        if (value && strcmp(option->keyword, "port") == 0 && value[strspn(value, "0123456789, ")])
+            return error_set(err, ERROR_INVALID, "the port is not a number; %s", ESCAPE_HINT);
+    }
+    return true;
+}
+
+static bool parse_database_url(void *field, const struct setting *setting UNUSED, const char *text,
+                               struct error *err)
+{
+    if (has_stray_at_sign(text))
+        return error_set(err, ERROR_INVALID, "has an @ out of place; %s", ESCAPE_HINT);
+
+    char *message = NULL;
+    PQconninfoOption *options = PQconninfoParse(text, &message);
+    bool ok = options && check_ports(options, err);
+
+    if (!options)
+        error_set(err, ERROR_INVALID,
+                  "is not a connection string such as postgresql://user:password@host/database or "
+                  "\"host=... dbname=...\" (%.*s)",
+                  harmless_length(mem_check(message)), message);
+    if (ok)
+        *(char **)field = mem_strdup(text);
+    PQconninfoFree(options);
+    PQfreemem(message);
+    return ok;
+}
+
+/* Shows the string as libpq understood it, so that a password is found wherever it was put. */
+static void mask_database_url(struct buf *out, const char *text)
+{
+    PQconninfoOption *options = mem_check(PQconninfoParse(text, NULL));
+    const char *separator = "";
+
+    for (const PQconninfoOption *option = options; option->keyword; option++) {
+        if (!option->val)
+            continue;
+
+        /* libpq marks passwords with "*", and options that may hold keys with "D". */
+        const char *shown = *option->dispchar ? MASK : option->val;
+
+        buf_printf(out, *shown && !strchr(shown, ' ') ? "%s%s=%s" : "%s%s='%s'", separator,
+                   option->keyword, shown);
+        separator = " ";
+    }
+    PQconninfoFree(options);
+}
+
+const struct setting_type type_database_url = {
+    .parse = parse_database_url, .release = type_release_text, .mask = mask_database_url};
+
+static bool parse_public_url(void *field, const struct setting *setting UNUSED, const char *text,
+                             struct error *err)
+{
+    size_t size = strlen(text);
+    struct url url;
+
+    if (!url_parse(&url, span_of(text), err))
+        return false;
+
+    bool is_base = !url.credentials && !strpbrk(text, "?#");
+
+    url_free(&url);
+    if (!is_base)
+        return error_set(err, ERROR_INVALID, "may not have credentials, a query or a fragment");
+    while (text[size - 1] == '/')
+        size--;
+    *(char **)field = mem_copy(text, size);
+    return true;
+}
+
+const struct setting_type type_public_url = {.parse = parse_public_url,
+                                             .release = type_release_text};
+
+/* `schemes` is a list, with "://" after each. */
+static bool parse_server_url(char **field, const char *schemes, const char *text, struct error *err)
+{
+    const char *rest = schemes;
+    struct span scheme;
+
+    do {
+        if (!type_next_item(&scheme, &rest, ""))
+            return error_set(err, ERROR_INVALID, "must start with one of %s", schemes);
+    } while (strncasecmp(text, scheme.data, scheme.size) != 0);
+
+    const char *path = text + scheme.size + strcspn(text + scheme.size, "/?#");
+    CURLU *url = mem_check(curl_url());
+    CURLUcode code = curl_url_set(url, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME);
+
+    curl_url_cleanup(url);
+    if (strchr(path, '@'))
+        return error_set(err, ERROR_INVALID, "has an @ out of place; %s (and # as %%23, ? as %%3F)",
+                         ESCAPE_HINT);
+    if (code != CURLUE_OK)
+        return error_set(err, ERROR_INVALID, "is not a valid URL (%s); %s", curl_url_strerror(code),
+                         ESCAPE_HINT);
+    *field = mem_strdup(text);
+    return true;
+}
+
+static void mask_server_url(struct buf *out, const char *text)
+{
+    const char *user = text + strcspn(text, ":") + strlen("://");
+    const char *at = strrchr(user, '@');
+
+    if (!at) {
+        buf_add_text(out, text);
+        return;
+    }
+
+    /* A user name with no password is likely a token. */
+    const char *colon = memchr(user, ':', (size_t)(at - user));
+
+    buf_printf(out, "%.*s" MASK "%s", (int)((colon ? colon + 1 : user) - text), text, at);
+}
+
+static bool parse_proxy_url(void *field, const struct setting *setting UNUSED, const char *text,
+                            struct error *err)
+{
+    return parse_server_url(field, "http://, https://, socks5://, socks5h://", text, err);
+}
+
+const struct setting_type type_proxy_url = {
+    .parse = parse_proxy_url, .release = type_release_text, .mask = mask_server_url};
+
+static bool parse_smtp_url(void *field, const struct setting *setting UNUSED, const char *text,
+                           struct error *err)
+{
+    return parse_server_url(field, "smtp://, smtps://", text, err);
+}
+
+const struct setting_type type_smtp_url = {
+    .parse = parse_smtp_url, .release = type_release_text, .mask = mask_server_url};
