@@ -58,13 +58,16 @@ void connection_enter(struct connection *connection, enum phase phase)
     schedule_sweep(server);
 }
 
+/* Bytes pay for the time they should have taken, so a trickle still counts as idling, and a fast
+ * start banks nothing for a later stall. */
 void connection_note_received(struct connection *connection, size_t size)
 {
-    usec earned = connection->deadline + time_to_transfer(size);
+    usec earned = time_to_transfer(size);
 
-    /* A fast start banks no time for a later stall. */
-    connection_enter(connection, connection->phase);
-    connection->deadline = MIN(connection->deadline, earned);
+    connection->active_at += earned;
+    connection->deadline += earned;
+    if (connection->active_at >= clock_monotonic())
+        connection_enter(connection, connection->phase);
 }
 
 void connection_allow_sending(struct connection *connection, size_t size)
@@ -107,12 +110,15 @@ static void drop(struct connection *connection)
 
 bool connections_drop_idlest(struct http_server *server)
 {
-    struct connection *idlest = LIST_ITEM(server->timed.first, struct connection, link);
+    usec now = clock_monotonic();
 
-    if (!idlest || clock_monotonic() - idlest->active_at < SHORTEST_IDLE)
-        return false;
-    drop(idlest);
-    return true;
+    LIST_EACH (connection, &server->timed, struct connection, link) {
+        if (now - connection->active_at >= SHORTEST_IDLE) {
+            drop(connection);
+            return true;
+        }
+    }
+    return false;
 }
 
 void connections_drop_all(struct http_server *server)
@@ -143,9 +149,9 @@ static void on_unwanted_bytes(evutil_socket_t fd, short what UNUSED, void *arg)
     char bytes[64 * KIB];
     ssize_t size = read(fd, bytes, sizeof bytes);
 
-    if (size > 0 && connection_discard(connection, (size_t)size))
-        connection_note_received(connection, (size_t)size);
-    else if (size >= 0 || (errno != EAGAIN && errno != EINTR))
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (size <= 0 || !connection_discard(connection, (size_t)size))
         connection_free(connection);
 }
 

@@ -217,6 +217,15 @@ TEST(only_bytes_that_have_arrived_count_as_buffered)
     client_expect(client, "POST / 12345678");
 }
 
+/* Sends a byte, and lets 30 ms pass. */
+static void trickle(struct client *client)
+{
+    usec next = clock_monotonic() + 30 * MILLISECOND;
+
+    is_cut_off(client, span_of("x"));
+    WAIT_UNTIL(client->rig, clock_monotonic() > next);
+}
+
 TEST(silent_and_trickling_clients_time_out_but_a_held_request_does_not)
 {
     const usec limit = 300 * MILLISECOND;
@@ -230,11 +239,8 @@ TEST(silent_and_trickling_clients_time_out_but_a_held_request_does_not)
     struct client *body = client_open(rig, POST("/", "Content-Length: 1000"));
 
     while (!client_ended(headers) || !client_ended(body)) {
-        usec next = clock_monotonic() + limit / 10;
-
-        is_cut_off(headers, span_of("x"));
-        is_cut_off(body, span_of("x"));
-        WAIT_UNTIL(rig, clock_monotonic() > next);
+        trickle(headers);
+        trickle(body);
         assert_string_equal(client_text(body), "");
     }
     WAIT_UNTIL(rig, client_ended(silent) && client_ended(idle));
@@ -257,6 +263,24 @@ TEST(a_newcomer_displaces_the_longest_idle_connection)
     WAIT_UNTIL(rig, client_ended(idlest));
     assert_false(client_ended(active));
     assert_false(client_ended(&rig->clients[0]));
+}
+
+TEST(a_trickle_does_not_hold_a_place)
+{
+    const char *starts[] = {"GET / HTTP/1.1\r\nSlow: ", POST("/", "Content-Length: 1000"),
+                            POST("/private", "Content-Length: 1000")};
+    struct rig *rig = rig_start(state, (struct http_options){.max_connections = 1});
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        struct client *slow = client_open(rig, starts[i]);
+        struct client *newcomer = client_open(rig, GET("/new"));
+
+        for (int bytes = 0; !strstr(client_text(newcomer), "GET /new"); bytes++) {
+            assert_true(bytes < 100);
+            trickle(slow);
+        }
+        client_close(newcomer);
+    }
 }
 
 TEST(a_newcomer_waits_while_every_connection_is_at_work)
@@ -398,6 +422,7 @@ int main(void)
         RIG_TEST(only_bytes_that_have_arrived_count_as_buffered),
         RIG_TEST(silent_and_trickling_clients_time_out_but_a_held_request_does_not),
         RIG_TEST(a_newcomer_displaces_the_longest_idle_connection),
+        RIG_TEST(a_trickle_does_not_hold_a_place),
         RIG_TEST(a_newcomer_waits_while_every_connection_is_at_work),
         RIG_TEST(draining_finishes_what_has_begun_and_refuses_the_rest),
         RIG_TEST(an_idle_server_drains_on_the_next_turn),
