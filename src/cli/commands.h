@@ -4,4 +4,5 @@
 #include "cli/command.h"
 
 extern const struct command check_config_command;
+extern const struct command listen_command;
 extern const struct command version_command;

@@ -9,6 +9,7 @@
 /* clang-format off */
 static const struct command *const commands[] = {
     &check_config_command,
+    &listen_command,
     &version_command,
     NULL,
 };
