@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(hookd VERSION 0.0.0 DESCRIPTION "Webhook delivery daemon" LANGUAGES C)
 
 option(HOOKD_TESTS "Build the unit tests (needs cmocka)" OFF)
+option(HOOKD_BENCH "Build the benchmark's load generator and receiver" OFF)
 set(HOOKD_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -39,6 +40,10 @@ target_link_libraries(hookd_core PUBLIC hookd_sql hookd_verify PkgConfig::LIBS T
 
 add_executable(hookd src/cli/main.c)
 target_link_libraries(hookd PRIVATE hookd_core)
+
+if(HOOKD_BENCH)
+    add_subdirectory(tests/bench)
+endif()
 
 if(HOOKD_TESTS)
     enable_testing()

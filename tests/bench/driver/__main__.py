@@ -1,0 +1,171 @@
+"""Runs benchmark scenarios, prints each figure beside its target, and saves them as JSON."""
+
+import argparse
+import contextlib
+import json
+import os
+import platform
+import subprocess
+import sys
+from pathlib import Path
+
+from harness import ROOT, Cluster
+
+from .rig import Options, Result, Rig
+from .scenarios import SCENARIOS, Scenario
+
+_POSTGRES = {
+    "fsync": "on",
+    "synchronous_commit": "on",
+    "full_page_writes": "on",
+    "shared_buffers": "1GB",
+    "max_wal_size": "8GB",
+}
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _positive(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= 600:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number above 0 and at most 600, not {text!r}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="SCENARIO", help="a scenario or a family; by default, all")
+    add("--list", action="store_true", help="list the scenarios")
+    add("--alone", action="store_true", help="leave out the runs that these are compared with")
+    add("--seconds", type=_positive, default=15, help="how long to measure (15)")
+    add("--scale", type=_positive, default=1, help="multiplies sizes and fixed rates (1)")
+    add("--seed", type=int, default=1, help="for the choice of kills (1)")
+    for flag, whose in [("--set", "hookd"), ("--postgres", "PostgreSQL")]:
+        text = f"a setting for {whose}"
+        add(flag, type=_assignment, action="append", default=[], metavar="NAME=VALUE", help=text)
+    add("--hook", metavar="COMMAND", help="a shell command to start with each measurement")
+    add("--keep", action="store_true", help="wait for Enter before taking each scenario down")
+    add("--output", type=Path, default=ROOT / "build/bench", help="for results.json and the logs")
+    return parser
+
+
+def _select(names: list[str], *, alone: bool) -> list[Scenario]:
+    """Each comes after the one that it is compared with."""
+    chosen: dict[str, Scenario] = {}
+
+    def choose(scenario: Scenario) -> None:
+        if scenario.needs and not alone:
+            choose(SCENARIOS[scenario.needs])
+        chosen.setdefault(scenario.name, scenario)
+
+    for name in names or SCENARIOS:
+        matching = [each for each in SCENARIOS.values() if name in (each.name, each.family)]
+        if not matching:
+            sys.exit(f"scripts/bench: there is no scenario {name!r}; --list shows them")
+        for scenario in matching:
+            choose(scenario)
+    return list(chosen.values())
+
+
+def _conditions(cluster: Cluster, options: Options) -> dict[str, object]:
+    [(version, directory)] = cluster.sql(
+        "SELECT current_setting('server_version'), current_setting('data_directory')"
+    )
+    mount = ["findmnt", "--noheadings", "--first-only", "--output=FSTYPE", "--target", directory]
+    model = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
+    return {
+        "processor": model.strip("\t :") or platform.machine(),
+        "cores": len(os.sched_getaffinity(0)),
+        "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30),
+        "kernel": platform.release(),
+        "file_system": subprocess.check_output(mount, text=True).strip(),
+        "postgresql": version,
+        "postgresql_settings": cluster.settings,
+        "hookd_settings": options.settings,
+        "seconds": options.seconds,
+        "scale": options.scale,
+        "seed": options.seed,
+    }
+
+
+def _run(
+    scenario: Scenario, cluster: Cluster, options: Options, results: dict[str, Result]
+) -> None:
+    print(f"\n{scenario.name}: {scenario.summary}", flush=True)
+    result = results[scenario.name] = Result()
+    try:
+        with Rig(scenario.name, cluster, options, results) as rig:
+            scenario.run(rig)
+            if options.keep:
+                print(*(f"{name}={value}" for name, value in rig.describe().items()), sep="\n")
+                print("Press Enter to go on.", flush=True)
+                sys.stdin.readline()
+    except Exception as error:  # one broken scenario must not cost the figures of the others
+        result.error = f"{type(error).__name__}: {error}"
+        print(f"  FAILED: {result.error}", flush=True)
+
+
+def _save(path: Path, conditions: dict[str, object], results: dict[str, Result]) -> None:
+    scenarios = {
+        name: {
+            "figures": {figure.name: figure.as_json() for figure in result.figures.values()},
+            "notes": result.notes,
+            "error": result.error,
+        }
+        for name, result in results.items()
+    }
+    path.write_text(json.dumps({"conditions": conditions, "scenarios": scenarios}, indent=2) + "\n")
+
+
+def _summarise(results: dict[str, Result]) -> bool:
+    """Tells whether all went well."""
+    print("\nSummary")
+    all_passed = True
+    for name, result in results.items():
+        misses = [figure.name for figure in result.figures.values() if figure.missed]
+        verdict = "FAILED" if result.error else f"MISS  {'; '.join(misses)}" if misses else "pass"
+        all_passed &= verdict == "pass"
+        print(f"  {name:<20}{verdict}")
+    return all_passed
+
+
+def main() -> int:
+    arguments = _parser().parse_intermixed_args()
+    scenarios = _select(arguments.names, alone=arguments.alone or arguments.list)
+    if arguments.list:
+        for scenario in scenarios:
+            print(f"{scenario.family:<12}{scenario.name:<18}{scenario.summary}")
+        return 0
+
+    options = Options(
+        seconds=arguments.seconds,
+        scale=arguments.scale,
+        seed=arguments.seed,
+        settings=dict(arguments.set),
+        hook=arguments.hook,
+        keep=arguments.keep,
+        output=arguments.output,
+    )
+    options.output.mkdir(parents=True, exist_ok=True)
+    results: dict[str, Result] = {}
+    with contextlib.closing(Cluster(**_POSTGRES | dict(arguments.postgres))) as cluster:
+        conditions = _conditions(cluster.start(), options)
+        print(*(f"{name}: {value}" for name, value in conditions.items()), sep="\n")
+        for scenario in scenarios:
+            _run(scenario, cluster, options, results)
+            _save(options.output / "results.json", conditions, results)
+            (options.output / "postgresql.log").write_text(cluster.log)
+    return 0 if _summarise(results) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,30 @@
+"""What processes have used, from /proc."""
+
+import contextlib
+import os
+from pathlib import Path
+
+MIB = 2**20
+
+
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all its threads, and of its children, living or reaped."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    seconds = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            seconds += cpu_seconds(int(child))
+    return seconds
+
+
+def machine_busy_seconds() -> float:
+    """The time that all cores together were not idle, that stolen by a hypervisor included."""
+    total = Path("/proc/stat").read_text().split()[1:9]
+    user, nice, system, _idle, _waiting, irq, softirq, stolen = map(int, total)
+    return (user + nice + system + irq + softirq + stolen) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_resident_mib(pid: int) -> float:
+    """The most that it has held since it started."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / MIB
