@@ -6,7 +6,7 @@
 #include <strings.h>
 
 enum {
-    MAX_DIGITS = 19, /* of one number: they always fit in 64 bits */
+    MAX_DIGITS = 20, /* of one number: as many as SIZE_MAX has */
     LONGEST_QUOTE = 64
 };
 

@@ -48,7 +48,8 @@ TEST(bad_durations_name_the_cause)
                                            {"0.5ms", "whole number"},
                                            {"36525d1ms", "100 years"},
                                            {"9999999999999999999d", "100 years"},
-                                           {"18446744073709551617s", "digits"}};
+                                           {"18446744073709551617s", "100 years"},
+                                           {"0.000000000000000000001s", "digits"}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
@@ -62,6 +63,7 @@ TEST(bad_durations_name_the_cause)
 TEST(sizes_take_binary_and_decimal_units)
 {
     assert_int_equal(size("4096"), 4096);
+    assert_int_equal(size(size_format(SIZE_MAX - 1).text), SIZE_MAX - 1);
     assert_int_equal(size("512KiB"), 512 * KIB);
     assert_int_equal(size("1.5mib"), 1536 * KIB);
     assert_int_equal(size("2M"), 2 * MIB);
