@@ -4,5 +4,8 @@
 #include "cli/command.h"
 
 extern const struct command check_config_command;
+extern const struct command dev_command;
 extern const struct command listen_command;
+extern const struct command migrate_command;
+extern const struct command serve_command;
 extern const struct command version_command;

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/mem.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -35,6 +37,23 @@ bool file_read_text(struct buf *out, const char *path, struct error *err)
     memmove(room, text.data, text.size);
     buf_commit(out, ok ? text.size : 0);
     return ok;
+}
+
+char *file_read_secret(const char *path, struct error *err)
+{
+    struct buf content = {0};
+    char *secret = NULL;
+
+    if (file_read_text(&content, path, err)) {
+        struct span text = span_trim(buf_span(&content));
+
+        if (text.size > 0)
+            secret = mem_copy(text.data, text.size);
+        else
+            error_set(err, ERROR_INVALID, "is empty");
+    }
+    mem_free_secret(buf_take(&content));
+    return secret;
 }
 
 bool file_next_line(struct span *line, struct span *rest)

@@ -9,6 +9,9 @@
 /* Appends a file's text, without a byte-order mark. The file may be a pipe. */
 bool file_read_text(struct buf *out, const char *path, struct error *err) MUST_CHECK;
 
+/* The file's text, trimmed; NULL if there is none. Free it with mem_free_secret(). */
+char *file_read_secret(const char *path, struct error *err);
+
 /* Takes the next line from `rest`, however it is ended. False is the end. */
 bool file_next_line(struct span *line, struct span *rest);
 

@@ -86,38 +86,27 @@ static void set_value(struct loader *loader, const struct setting *setting, cons
     config_free(&overridden);
 }
 
-static void free_secret_buf(struct buf *buf)
-{
-    if (buf->data)
-        explicit_bzero(buf->data, buf->size);
-    buf_free(buf);
-}
-
 static void set_from_file(struct loader *loader, const struct setting *setting, const char *path,
                           const char *place)
 {
     struct config_origin *origin = origin_of(loader, setting);
-    struct buf content = {0};
     struct error err;
 
     if (origin->place)
         return;
 
-    bool readable = file_read_text(&content, path, &err);
-    struct span secret = span_trim(buf_span(&content));
-    char *text = mem_copy(secret.data, secret.size);
+    char *text = file_read_secret(path, &err);
     /* What names no file may be the secret itself, given to the wrong setting. */
     char *source = mem_printf("%s, from %s", place, access(path, F_OK) == 0 ? path : "a file");
 
-    if (readable && *text) {
+    if (text) {
         set_value(loader, setting, text, source);
     } else {
-        add_fault(loader, source, setting->name, readable ? "is empty" : err.detail);
+        add_fault(loader, source, setting->name, err.detail);
         origin->place = mem_strdup(source);
     }
     free(source);
     mem_free_secret(text);
-    free_secret_buf(&content);
 }
 
 static void assign(struct loader *loader, struct name_match match, struct span value,
@@ -260,7 +249,7 @@ static bool read_file(struct loader *loader, const char *path)
         read_line(loader, line, place);
         free(place);
     }
-    free_secret_buf(&content);
+    mem_free_secret(buf_take(&content));
     return readable;
 }
 
