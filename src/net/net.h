@@ -31,7 +31,7 @@ struct net_request {
     const char *headers;   /* "name: value\n" lines; libcurl adds only host and content-length */
     struct span body;      /* borrowed until the callback; all else only during net_send() */
     usec timeout;          /* for everything, the name look-up included */
-    usec send_by;          /* monotonic; sending never begins later, even if the process froze */
+    usec send_by;          /* monotonic, or NEVER; no send begins later, even after a freeze */
     bool never_repeat;     /* libcurl may not resend when a reused connection closes unanswered */
 };
 
@@ -53,10 +53,10 @@ struct net_reply {
 /* Runs exactly once, never inside net_send(), unless net_free() comes first. */
 typedef void net_done(const struct net_reply *reply, void *arg);
 
-/* curl_global_init() must have been called. */
+/* curl_global_init() must have been called, and SIGPIPE must be ignored. */
 struct net *net_new(struct event_base *loop, const struct net_options *options, struct error *err);
 
-/* Drops what is in flight, without callbacks. Accepts NULL. */
+/* Drops what is in flight, without callbacks. Accepts NULL. Not from a callback. */
 void net_free(struct net *net);
 
 /* Starts at once and queues nothing: the caller limits how many are in flight. */

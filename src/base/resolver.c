@@ -1,0 +1,320 @@
+#include "base/resolver.h"
+
+#include <ares.h>
+#include <arpa/inet.h>
+#include <errno.h>
+#include <event2/event.h>
+#include <unistd.h>
+
+#include "base/map.h"
+#include "base/mem.h"
+#include "base/timer.h"
+
+enum {
+    MAX_CACHED = 32768,
+    MAX_ASKING = 16384, /* each takes two of the 65,536 query ids */
+    MAX_PER_FAMILY = 16,
+    FIRST_TRY_MS = 1000, /* c-ares doubles it for each further round */
+    TRIES = 3
+};
+
+#define SHORTEST_TTL SECOND /* a failure's too */
+#define LONGEST_TTL (5 * MINUTE)
+#define TICK (100 * MILLISECOND)
+
+struct resolver {
+    struct event_base *loop;
+    ares_channel channel;
+    struct map watches;
+    struct map names;
+    struct list asking, answered, cached; /* each name is in one; `cached` by last use */
+    struct timer tick, announce;
+};
+
+struct name {
+    struct resolver *resolver;
+    struct map_entry entry;
+    struct link link;
+    char *host;
+    struct resolution resolution;
+    usec expires;
+    struct list waits;
+};
+
+struct watch {
+    struct map_entry entry;
+    int fd;
+    struct event *event;
+};
+
+static void on_socket_ready(evutil_socket_t fd, short what, void *arg)
+{
+    struct resolver *resolver = arg;
+
+    ares_process_fd(resolver->channel, what & EV_READ ? fd : ARES_SOCKET_BAD,
+                    what & EV_WRITE ? fd : ARES_SOCKET_BAD);
+}
+
+static void on_socket_state(void *arg, ares_socket_t fd, int readable, int writable)
+{
+    struct resolver *resolver = arg;
+    struct watch *watch = MAP_FIND(&resolver->watches, MAP_KEY(fd), struct watch, entry);
+    short what = (short)(EV_PERSIST | (readable ? EV_READ : 0) | (writable ? EV_WRITE : 0));
+
+    if (watch) {
+        map_remove(&resolver->watches, &watch->entry);
+        event_free(watch->event);
+        free(watch);
+    }
+    if (!readable && !writable)
+        return;
+    watch = NEW(struct watch);
+    watch->fd = fd;
+    watch->event = mem_check(event_new(resolver->loop, fd, what, on_socket_ready, resolver));
+    event_add(watch->event, NULL);
+    map_insert(&resolver->watches, &watch->entry, MAP_KEY(watch->fd));
+}
+
+/* A steady tick drives the retries, since ares_timeout() walks every open query. */
+static void on_tick(void *arg)
+{
+    struct resolver *resolver = arg;
+
+    ares_process_fd(resolver->channel, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+    if (resolver->asking.count > 0)
+        timer_set(&resolver->tick, TICK);
+}
+
+/* Apart from c-ares's callback, so that those who waited may ask again. */
+static void on_announce(void *arg)
+{
+    struct resolver *resolver = arg;
+
+    while (resolver->answered.first) {
+        struct name *name = LIST_ITEM(resolver->answered.first, struct name, link);
+        struct resolver_wait *wait = LIST_TAKE(&name->waits, struct resolver_wait, link);
+
+        if (wait)
+            wait->ready(wait, &name->resolution);
+        else
+            list_move(&resolver->cached, &name->link);
+    }
+}
+
+static struct ip_list addresses_of(const struct ares_addrinfo *answer)
+{
+    struct ip_text found[2 * MAX_PER_FAMILY] = {0};
+    size_t ipv4 = 0, ipv6 = 0;
+
+    for (const struct ares_addrinfo_node *node = answer->nodes; node; node = node->ai_next) {
+        char *text = found[ipv4 + ipv6].text;
+
+        if (node->ai_family == AF_INET && ipv4 < MAX_PER_FAMILY) {
+            inet_ntop(AF_INET, &((struct sockaddr_in *)node->ai_addr)->sin_addr, text,
+                      INET6_ADDRSTRLEN);
+            ipv4++;
+        } else if (node->ai_family == AF_INET6 && ipv6 < MAX_PER_FAMILY) {
+            inet_ntop(AF_INET6, &((struct sockaddr_in6 *)node->ai_addr)->sin6_addr, text,
+                      INET6_ADDRSTRLEN);
+            ipv6++;
+        }
+        if (ipv4 + ipv6 == COUNT_OF(found))
+            break;
+    }
+    return (struct ip_list){(void *)mem_copy(found, (ipv4 + ipv6) * sizeof *found), ipv4 + ipv6};
+}
+
+static usec ttl_of(const struct ares_addrinfo *answer)
+{
+    usec ttl = LONGEST_TTL;
+
+    for (const struct ares_addrinfo_node *node = answer->nodes; node; node = node->ai_next)
+        ttl = MIN(ttl, node->ai_ttl * SECOND);
+    for (const struct ares_addrinfo_cname *alias = answer->cnames; alias; alias = alias->next)
+        ttl = MIN(ttl, alias->ttl * SECOND);
+    return MAX(ttl, SHORTEST_TTL);
+}
+
+static const char *failure_of(int status)
+{
+    switch (status) {
+    case ARES_ENOTFOUND:
+        return "there is no such name";
+    case ARES_SUCCESS:
+    case ARES_ENODATA:
+        return "the name has no address";
+    case ARES_ETIMEOUT:
+        return "the DNS servers did not answer";
+    case ARES_ECONNREFUSED:
+        return "the DNS servers failed, refused or could not be reached";
+    default:
+        return ares_strerror(status);
+    }
+}
+
+/* c-ares reports a socket or a hosts file that it could not open as a fault of the name's. */
+static bool out_of_descriptors(void)
+{
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+    if (fd < 0)
+        return errno == EMFILE || errno == ENFILE;
+    close(fd);
+    return false;
+}
+
+static void record(struct name *name, int status, const struct ares_addrinfo *answer)
+{
+    usec now = clock_monotonic();
+
+    if (status == ARES_SUCCESS && answer->nodes) {
+        name->resolution.addresses = addresses_of(answer);
+        name->expires = now + ttl_of(answer);
+    } else if (out_of_descriptors()) {
+        name->resolution.failure = "hookd is out of file descriptors";
+        name->resolution.shortage = true;
+    } else {
+        name->resolution.failure = failure_of(status);
+        name->expires = now + SHORTEST_TTL;
+    }
+}
+
+static void on_answer(void *arg, int status, int timeouts UNUSED, struct ares_addrinfo *answer)
+{
+    struct name *name = arg;
+    struct resolver *resolver = name->resolver;
+
+    record(name, status, answer);
+    if (answer)
+        ares_freeaddrinfo(answer);
+    list_move(name->waits.first ? &resolver->answered : &resolver->cached, &name->link);
+    if (name->waits.first)
+        timer_set(&resolver->announce, 0);
+}
+
+static void forget(struct name *name)
+{
+    while (list_pop(&name->waits))
+        continue;
+    map_remove(&name->resolver->names, &name->entry);
+    list_remove(&name->link);
+    free(name->resolution.addresses.items);
+    free(name->host);
+    free(name);
+}
+
+/* c-ares 1.18 would ask the DNS about an IPv4 address as if it were a name. */
+static bool answer_if_address(struct name *name)
+{
+    struct in6_addr bytes;
+    int family = strchr(name->host, ':') ? AF_INET6 : AF_INET;
+
+    if (inet_pton(family, name->host, &bytes) != 1)
+        return false;
+    name->resolution.addresses = (struct ip_list){NEW(struct ip_text), 1};
+    inet_ntop(family, &bytes, name->resolution.addresses.items->text, INET6_ADDRSTRLEN);
+    name->expires = NEVER;
+    list_append(&name->resolver->cached, &name->link);
+    return true;
+}
+
+/* The answer may come before this returns, from the hosts file. */
+static struct name *ask(struct resolver *resolver, const char *host)
+{
+    /* Sorting would open a socket for each address. */
+    static const struct ares_addrinfo_hints hints = {.ai_family = AF_UNSPEC,
+                                                     .ai_flags = ARES_AI_NOSORT};
+    struct name *name = NEW(struct name);
+
+    if (resolver->cached.count >= MAX_CACHED)
+        forget(LIST_ITEM(resolver->cached.first, struct name, link));
+    name->resolver = resolver;
+    name->host = mem_strdup(host);
+    map_insert(&resolver->names, &name->entry, span_of(name->host));
+    if (answer_if_address(name))
+        return name;
+    list_append(&resolver->asking, &name->link);
+    timer_hasten(&resolver->tick, TICK);
+    ares_getaddrinfo(resolver->channel, host, NULL, &hints, on_answer, name);
+    return name;
+}
+
+const struct resolution *resolver_find(struct resolver *resolver, const char *host,
+                                       struct resolver_wait *wait)
+{
+    static const struct resolution too_many = {.failure = "too many look-ups are under way",
+                                               .shortage = true};
+    struct name *name = MAP_FIND(&resolver->names, span_of(host), struct name, entry);
+
+    if (name && name->link.list == &resolver->cached && name->expires <= clock_monotonic()) {
+        forget(name);
+        name = NULL;
+    }
+    if (!name && resolver->asking.count >= MAX_ASKING)
+        return &too_many;
+    if (!name)
+        name = ask(resolver, host);
+
+    if (name->link.list == &resolver->asking) {
+        list_append(&name->waits, &wait->link);
+        return NULL;
+    }
+    if (name->link.list == &resolver->cached)
+        list_move(&resolver->cached, &name->link);
+    return &name->resolution;
+}
+
+void resolver_cancel(struct resolver_wait *wait)
+{
+    list_remove(&wait->link);
+}
+
+static int open_channel(struct resolver *resolver, const char *servers)
+{
+    struct ares_options options = {.timeout = FIRST_TRY_MS,
+                                   .tries = TRIES,
+                                   .sock_state_cb = on_socket_state,
+                                   .sock_state_cb_data = resolver};
+    int given = ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB;
+
+#ifdef ARES_OPT_QUERY_CACHE
+    given |= ARES_OPT_QUERY_CACHE; /* of size 0: a second cache would outlast our limits */
+#endif
+    int status = ares_init_options(&resolver->channel, &options, given);
+
+    if (status == ARES_SUCCESS && servers)
+        status = ares_set_servers_ports_csv(resolver->channel, servers);
+    return status;
+}
+
+struct resolver *resolver_new(struct event_base *loop, const char *servers, struct error *err)
+{
+    struct resolver *resolver = NEW(struct resolver);
+
+    resolver->loop = loop;
+    timer_init(&resolver->tick, loop, on_tick, resolver);
+    timer_init(&resolver->announce, loop, on_announce, resolver);
+
+    int status = open_channel(resolver, servers);
+    if (status == ARES_SUCCESS)
+        return resolver;
+    error_set(err, ERROR_INVALID, "cannot use the DNS servers (%s): %s",
+              servers ? servers : "the system's", ares_strerror(status));
+    resolver_free(resolver);
+    return NULL;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    if (resolver->channel)
+        ares_destroy(resolver->channel);
+    MAP_EACH (name, &resolver->names, struct name, entry)
+        forget(name);
+    map_free(&resolver->names);
+    map_free(&resolver->watches);
+    timer_destroy(&resolver->tick);
+    timer_destroy(&resolver->announce);
+    free(resolver);
+}

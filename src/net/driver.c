@@ -1,0 +1,141 @@
+#include "net/driver.h"
+
+#include <event2/event.h>
+
+#include "base/buf.h"
+#include "base/mem.h"
+#include "base/timer.h"
+
+/* In each connection cache. By default libcurl shrinks them whenever few transfers run. */
+#define MAX_KEPT_CONNECTIONS 128L
+
+struct driver {
+    struct event_base *loop;
+    CURLM *multi;
+    struct timer timer;
+};
+
+static void advance(struct driver *driver, curl_socket_t fd, int events)
+{
+    int count;
+
+    curl_multi_socket_action(driver->multi, fd, events, &count);
+    for (CURLMsg *message; (message = curl_multi_info_read(driver->multi, &count));) {
+        CURLcode result = message->data.result;
+        char *private;
+
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
+
+        struct driver_job *job = (struct driver_job *)private;
+        driver_remove(driver, job);
+        job->done(job, result);
+    }
+}
+
+static void on_socket_ready(evutil_socket_t fd, short what, void *arg)
+{
+    advance(arg, fd,
+            (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
+}
+
+static void on_timer(void *arg)
+{
+    advance(arg, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int watch_socket(CURL *easy UNUSED, curl_socket_t fd, int wanted, void *arg, void *watching)
+{
+    struct driver *driver = arg;
+    short what = (short)(EV_PERSIST | (wanted & CURL_POLL_IN ? EV_READ : 0) |
+                         (wanted & CURL_POLL_OUT ? EV_WRITE : 0));
+
+    if (watching)
+        event_free(watching);
+    if (wanted == CURL_POLL_REMOVE)
+        return 0;
+
+    struct event *event = mem_check(event_new(driver->loop, fd, what, on_socket_ready, driver));
+    event_add(event, NULL);
+    curl_multi_assign(driver->multi, fd, event);
+    return 0;
+}
+
+static int set_timer(CURLM *multi UNUSED, long milliseconds, void *arg)
+{
+    struct driver *driver = arg;
+
+    if (milliseconds < 0)
+        timer_stop(&driver->timer);
+    else
+        timer_set(&driver->timer, milliseconds * MILLISECOND);
+    return 0;
+}
+
+struct driver *driver_new(struct event_base *loop)
+{
+    struct driver *driver = NEW(struct driver);
+
+    driver->loop = loop;
+    driver->multi = mem_check(curl_multi_init());
+    timer_init(&driver->timer, loop, on_timer, driver);
+    curl_multi_setopt(driver->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(driver->multi, CURLMOPT_SOCKETDATA, driver);
+    curl_multi_setopt(driver->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(driver->multi, CURLMOPT_TIMERDATA, driver);
+    curl_multi_setopt(driver->multi, CURLMOPT_MAXCONNECTS, MAX_KEPT_CONNECTIONS);
+    curl_multi_setopt(driver->multi, CURLMOPT_PIPELINING, (long)CURLPIPE_NOTHING);
+    return driver;
+}
+
+void driver_free(struct driver *driver)
+{
+    if (!driver)
+        return;
+    curl_multi_cleanup(driver->multi);
+    timer_destroy(&driver->timer);
+    free(driver);
+}
+
+void driver_add(struct driver *driver, struct driver_job *job)
+{
+    curl_easy_setopt(job->easy, CURLOPT_PRIVATE, job);
+    curl_easy_setopt(job->easy, CURLOPT_NOSIGNAL, 1L);
+
+    CURLMcode code = curl_multi_add_handle(driver->multi, job->easy);
+    assert(code == CURLM_OK);
+}
+
+void driver_remove(struct driver *driver, struct driver_job *job)
+{
+    curl_multi_remove_handle(driver->multi, job->easy);
+}
+
+static int refuse_lookup(void *resolver UNUSED, void *reserved UNUSED, void *arg UNUSED)
+{
+    return 1;
+}
+
+void driver_forbid_lookups(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, refuse_lookup);
+}
+
+struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addresses, uint16_t port)
+{
+    struct buf entry = {0};
+
+    /* The wildcard matches however libcurl spells the host, with a final dot or without. */
+    buf_printf(&entry, "*:%u", port);
+    for (size_t i = 0; i < addresses->count; i++) {
+        const char *address = addresses->items[i].text;
+
+        buf_printf(&entry, strchr(address, ':') ? "%c[%s]" : "%c%s", i ? ',' : ':', address);
+    }
+
+    struct curl_slist *list = mem_check(curl_slist_append(NULL, buf_text(&entry)));
+    buf_free(&entry);
+    curl_easy_setopt(easy, CURLOPT_RESOLVE, list);
+    curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, -1L); /* or each transfer sweeps the cache */
+    driver_forbid_lookups(easy);
+    return list;
+}

@@ -1,0 +1,39 @@
+/* driver.h: runs libcurl transfers of any protocol on the loop.
+ *
+ * libcurl's own resolver blocks the loop when a transfer ends early, so give each handle its
+ * addresses with driver_use_addresses(). The process must ignore SIGPIPE. */
+#pragma once
+
+#include <curl/curl.h>
+#include <stdint.h>
+
+#include "base/resolver.h"
+
+struct driver;
+struct event_base;
+
+/* Embed it in the transfer's owner, who also owns `easy`. */
+struct driver_job {
+    CURL *easy;
+    /* Runs once for each driver_add(), never inside it. By then the job has been removed. */
+    void (*done)(struct driver_job *job, CURLcode result);
+};
+
+struct driver *driver_new(struct event_base *loop);
+
+/* Every job must have ended or been removed. Accepts NULL. Not from a callback. */
+void driver_free(struct driver *driver);
+
+/* Sets CURLOPT_PRIVATE and CURLOPT_NOSIGNAL. */
+void driver_add(struct driver *driver, struct driver_job *job);
+
+/* Ends a job without its callback. Does nothing to one that is not running. */
+void driver_remove(struct driver *driver, struct driver_job *job);
+
+/* Makes the handle fail where it would have looked a name up. */
+void driver_forbid_lookups(CURL *easy);
+
+/* Makes the handle connect to these addresses, whatever the host. This goes into the handle's DNS
+ * cache, which it must therefore not share with transfers to another host. Keep the result until
+ * the transfer has ended, then give it to curl_slist_free_all(). */
+struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addresses, uint16_t port);

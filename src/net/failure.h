@@ -1,0 +1,16 @@
+/* failure.h: says why a transfer got no status, and whose fault that is. The caller frees each
+ * detail, which names the host but nothing else of the request. */
+#pragma once
+
+#include "net/transfer.h"
+
+struct failure failure_of_lookup(const char *host, const struct resolution *resolution);
+struct failure failure_of_slow_lookup(const struct transfer *transfer);
+struct failure failure_of_pools(const struct transfer *transfer, enum pools_answer answer);
+struct failure failure_of_curl(const struct transfer *transfer, CURLcode result);
+
+/* Whether the proxy was reached, but did not reach the address that it was given. */
+bool failure_is_of_tunnel(const struct transfer *transfer, CURLcode result);
+
+/* Whether an errno means that this machine has run out of something. */
+bool failure_is_shortage(int error);

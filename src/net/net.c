@@ -1,0 +1,71 @@
+#include "net/net.h"
+
+#include "base/mem.h"
+#include "net/transfer.h"
+
+/* The CURLOPT_MAXAGE_CONN that stays below the shortest common keep-alive, 2 s. Older libcurl
+ * rounds a connection's age down to whole seconds; newer takes 0 for no limit. */
+static long brief_idle_seconds(void)
+{
+    return curl_version_info(CURLVERSION_NOW)->version_num < CURL_VERSION_BITS(8, 6, 0) ? 0 : 1;
+}
+
+static struct network_list copy_networks(const struct network_list *list)
+{
+    if (!list || list->count == 0)
+        return (struct network_list){0};
+    return (struct network_list){(void *)mem_copy(list->items, list->count * sizeof *list->items),
+                                 list->count};
+}
+
+static bool open_parts(struct net *net, const struct net_options *options, struct error *err)
+{
+    net->tls = tls_new(options->ca_file, options->tls_groups, err);
+    if (!net->tls)
+        return false;
+    if (options->proxy_url) {
+        net->proxy = proxy_new(options->proxy_url, err);
+        if (!net->proxy)
+            return false;
+    }
+    net->resolver = resolver_new(net->loop, options->dns_servers, err);
+    return net->resolver != NULL;
+}
+
+struct net *net_new(struct event_base *loop, const struct net_options *options, struct error *err)
+{
+    struct net *net = NEW(struct net);
+
+    net->loop = loop;
+    if (!open_parts(net, options, err)) {
+        net_free(net);
+        return NULL;
+    }
+    net->allow_networks = copy_networks(options->allow_networks);
+    net->brief_idle_seconds = brief_idle_seconds();
+    net->driver = driver_new(loop);
+    net->pools =
+        pools_new(loop, net->tls, net->proxy, &net->allow_networks, options->max_connections);
+    return net;
+}
+
+void net_free(struct net *net)
+{
+    if (!net)
+        return;
+    LIST_EACH (transfer, &net->transfers, struct transfer, link)
+        transfer_free(transfer);
+    pools_close(net->pools);
+    driver_free(net->driver);
+    pools_free(net->pools);
+    resolver_free(net->resolver);
+    proxy_free(net->proxy);
+    tls_free(net->tls);
+    free(net->allow_networks.items);
+    free(net);
+}
+
+unsigned net_idle_connections(const struct net *net, const struct url *url)
+{
+    return pools_idle_connections(net->pools, url->origin);
+}

@@ -1,0 +1,128 @@
+#include "net/pool.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <unistd.h>
+
+#include "base/mem.h"
+#include "net/driver.h"
+#include "net/route.h"
+
+struct pool *pool_new(struct pool_context *context, const char *origin, const char *address)
+{
+    struct pool *pool = NEW(struct pool);
+
+    pool->context = context;
+    pool->url = mem_strdup(origin);
+    pool->share = mem_check(curl_share_init());
+    curl_share_setopt(pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    curl_share_setopt(pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
+    curl_share_setopt(pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_SSL_SESSION);
+    if (context->proxy) {
+        pool->tunnel = proxy_tunnel_to(address);
+        route_note(&pool->peers, address);
+    }
+    return pool;
+}
+
+/* Newer libcurl may finish closing a connection after its cache is gone. */
+static void free_when_closed(struct pool *pool)
+{
+    if (pool->share || pool->sockets > 0)
+        return;
+    curl_slist_free_all(pool->tunnel);
+    free(pool->peers.items);
+    free(pool->url);
+    free(pool);
+}
+
+void pool_free(struct pool *pool)
+{
+    CURLSHcode code = curl_share_cleanup(pool->share);
+
+    assert(code == CURLSHE_OK);
+    pool->share = NULL;
+    free_when_closed(pool);
+}
+
+curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address)
+{
+    struct pool_context *context = pool->context;
+    struct ip_text peer;
+
+    if (context->sockets >= context->max_sockets) {
+        errno = EMFILE;
+        return CURL_SOCKET_BAD;
+    }
+
+    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    if (fd < 0)
+        return CURL_SOCKET_BAD;
+    if (!context->proxy && getnameinfo(&address->addr, address->addrlen, peer.text,
+                                       sizeof peer.text, NULL, 0, NI_NUMERICHOST) == 0)
+        route_note(&pool->peers, peer.text);
+    pool->sockets++;
+    context->sockets++;
+    context->sockets_changed(pool);
+    return fd;
+}
+
+static int close_socket(void *arg, curl_socket_t fd)
+{
+    struct pool *pool = arg;
+
+    pool->sockets--;
+    pool->context->sockets--;
+    pool->context->sockets_changed(pool);
+    free_when_closed(pool);
+    return close(fd);
+}
+
+void pool_attach(struct pool *pool, CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_URL, pool->url);
+    curl_easy_setopt(easy, CURLOPT_SHARE, pool->share);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
+    curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, pool);
+    /* Requests multiplexed on one connection would share its fate. */
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    tls_apply(pool->context->tls, easy);
+    proxy_apply(pool->context->proxy, pool->tunnel, easy);
+}
+
+void pool_detach(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_SHARE, NULL);
+}
+
+static curl_socket_t refuse_socket(void *arg UNUSED, curlsocktype purpose UNUSED,
+                                   struct curl_sockaddr *address UNUSED)
+{
+    return CURL_SOCKET_BAD;
+}
+
+static int refuse_request(void *arg UNUSED, char *peer UNUSED, char *local UNUSED,
+                          int peer_port UNUSED, int local_port UNUSED)
+{
+    return CURL_PREREQFUNC_ABORT;
+}
+
+/* libcurl has no call for this. But a transfer that may not connect can only take an idle
+ * connection, and aborting it before it sends closes that connection, all without waiting. */
+bool pool_close_one(struct pool *pool)
+{
+    CURL *easy = mem_check(curl_easy_init());
+    unsigned before = pool->sockets;
+    int running;
+
+    pool_attach(pool, easy);
+    driver_forbid_lookups(easy);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, refuse_socket);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, refuse_request);
+    curl_multi_add_handle(pool->context->closer, easy);
+    curl_multi_perform(pool->context->closer, &running);
+    curl_multi_remove_handle(pool->context->closer, easy);
+    curl_easy_cleanup(easy);
+    return pool->sockets < before;
+}

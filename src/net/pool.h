@@ -1,0 +1,62 @@
+/* pool.h: a few dozen connections to one origin, with their TLS sessions.
+ *
+ * libcurl walks its whole connection cache for each transfer, so with one cache the requests that
+ * hang would slow all others. Each pool is a cache of its own. pools.h chooses among them. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "base/clock.h"
+#include "base/resolver.h"
+#include "net/proxy.h"
+#include "net/tls.h"
+
+enum {
+    POOL_SIZE = 64
+};
+
+#define POOL_IDLE_LIMIT (50 * SECOND) /* under the minute that load balancers commonly allow */
+
+struct pool;
+
+/* What all pools have in common. It outlives them. */
+struct pool_context {
+    const struct tls *tls;
+    const struct proxy *proxy; /* or NULL */
+    CURLM *closer;             /* for pool_close_one() */
+    unsigned sockets, max_sockets;
+    void (*sockets_changed)(struct pool *pool); /* runs inside libcurl, so must not call it */
+};
+
+struct pool {
+    struct pool_context *context;
+    CURLSH *share; /* NULL once freed, while the last sockets close */
+    char *url;
+    struct curl_slist *tunnel;
+    struct ip_list peers; /* every address of the origin that it has connected to */
+    unsigned sockets;
+
+    /* The rest belongs to pools.c. */
+    struct origin *origin; /* NULL once retired */
+    struct link in_origin, in_pools;
+    unsigned busy;
+    unsigned counted_idle, counted_claim;
+    usec unused_since;
+};
+
+/* `address` is where a proxy is to lead; without one, each transfer brings its addresses. */
+struct pool *pool_new(struct pool_context *context, const char *origin, const char *address);
+
+/* Closes its connections. No handle may be attached. */
+void pool_free(struct pool *pool);
+
+/* Sets where and how the handle connects, except for its addresses and CURLOPT_OPENSOCKETFUNCTION,
+ * which must call pool_open_socket(). */
+void pool_attach(struct pool *pool, CURL *easy);
+void pool_detach(CURL *easy);
+
+/* Fails as socket() does, with EMFILE also when the context has all the sockets that it may. */
+curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address);
+
+/* Closes one idle connection, if there is one. */
+bool pool_close_one(struct pool *pool);

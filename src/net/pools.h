@@ -1,0 +1,42 @@
+/* pools.h: finds each request a pool, and keeps all connections within one budget. */
+#pragma once
+
+#include "net/pool.h"
+#include "net/route.h"
+
+struct event_base;
+struct pools;
+
+/* What is passed by pointer must outlive the result. `proxy` may be NULL. */
+struct pools *pools_new(struct event_base *loop, const struct tls *tls, const struct proxy *proxy,
+                        const struct network_list *allow_networks, unsigned max_connections);
+
+/* Closes every connection; all places must have been released. Free the driver between the two
+ * calls, since it may still be closing some. Both accept NULL. */
+void pools_close(struct pools *pools);
+void pools_free(struct pools *pools);
+
+enum pools_answer {
+    POOLS_GRANTED,
+    POOLS_BLOCKED, /* none of the addresses is allowed */
+    POOLS_FULL     /* every connection of the budget is busy */
+};
+
+struct place {
+    struct pool *pool;
+    const struct ip_list *addresses; /* the allowed ones; valid until the next call */
+};
+
+/* Takes a place for one transfer to an origin that now has these addresses. Connections to its
+ * former addresses are never used again. */
+enum pools_answer pools_acquire(struct pools *pools, const char *origin_name,
+                                const struct ip_list *resolved, struct place *out);
+void pools_release(struct pool *pool);
+
+/* Leads later tunnels to the origin's next address. Call it before releasing the place. */
+void pools_try_next_address(struct pool *pool);
+
+/* Closes the idle connections that have least claim to stay. False if there are none. */
+bool pools_shed(struct pools *pools);
+
+unsigned pools_idle_connections(const struct pools *pools, const char *origin_name);

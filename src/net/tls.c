@@ -1,0 +1,108 @@
+#include "net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <string.h>
+
+#include "base/mem.h"
+
+struct tls {
+    X509_STORE *store;
+    char *groups;
+};
+
+static bool load_authorities(X509_STORE *store, const char *ca_file, struct error *err)
+{
+    /* Whatever is listed is trusted, an intermediate too. */
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+    ERR_clear_error();
+    if (ca_file ? X509_STORE_load_file(store, ca_file) : X509_STORE_set_default_paths(store))
+        return true;
+
+    unsigned long cause = ERR_peek_error();
+    return error_set(err, ERROR_INVALID, "cannot read certificates from %s: %s",
+                     ca_file ? ca_file : "the system's store",
+                     ERR_SYSTEM_ERROR(cause) ? strerror(ERR_GET_REASON(cause))
+                                             : "expected one or more in PEM form");
+}
+
+static bool check_groups(const char *groups, struct error *err)
+{
+    SSL_CTX *context = mem_check(SSL_CTX_new(TLS_client_method()));
+    bool known = SSL_CTX_set1_groups_list(context, groups) == 1;
+
+    SSL_CTX_free(context);
+    return known || error_set(err, ERROR_INVALID,
+                              "\"%s\" is not a list of TLS groups such as X25519:P-256", groups);
+}
+
+struct tls *tls_new(const char *ca_file, const char *groups, struct error *err)
+{
+    struct tls *tls = NEW(struct tls);
+
+    tls->store = mem_check(X509_STORE_new());
+    tls->groups = mem_strdup(groups);
+
+    bool ok = load_authorities(tls->store, ca_file, err) && (!groups || check_groups(groups, err));
+    ERR_clear_error();
+    if (ok)
+        return tls;
+    tls_free(tls);
+    return NULL;
+}
+
+void tls_free(struct tls *tls)
+{
+    if (!tls)
+        return;
+    X509_STORE_free(tls->store);
+    free(tls->groups);
+    free(tls);
+}
+
+static CURLcode install_store(CURL *easy UNUSED, void *context, void *store)
+{
+    SSL_CTX_set1_cert_store(context, store);
+    return CURLE_OK;
+}
+
+void tls_apply(const struct tls *tls, CURL *easy)
+{
+    /* Given any of these, libcurl parses the whole bundle for each connection: 30 ms and 1 MiB. */
+    curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, install_store);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, tls->store);
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_SSL_EC_CURVES, tls->groups);
+}
+
+const char *tls_explain(long verify_result)
+{
+    switch (verify_result) {
+    case X509_V_OK: /* libcurl checks the name itself, apart from the chain */
+    case X509_V_ERR_UNSPECIFIED:
+    case X509_V_ERR_HOSTNAME_MISMATCH:
+        return "it is for another host name";
+    case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT:
+    case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY:
+    case X509_V_ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE:
+        return "its issuer is unknown: the server left out an intermediate certificate, or the "
+               "authority is not trusted";
+    case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
+        return "its issuer is an authority that is not trusted";
+    case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
+        return "it is self-signed, and not trusted";
+    case X509_V_ERR_CERT_HAS_EXPIRED:
+        return "it has expired";
+    case X509_V_ERR_CERT_NOT_YET_VALID:
+        return "it is not valid yet";
+    default:
+        return X509_verify_cert_error_string(verify_result);
+    }
+}

@@ -1,0 +1,242 @@
+#include "net/transfer.h"
+
+#include <errno.h>
+
+#include "base/mem.h"
+#include "net/failure.h"
+#include "net/request.h"
+
+static void look_up(struct transfer *transfer);
+
+static usec time_left(const struct transfer *transfer)
+{
+    return transfer->timeout - (clock_monotonic() - transfer->started);
+}
+
+static void leave_pool(struct transfer *transfer)
+{
+    if (!transfer->pool)
+        return;
+    driver_remove(transfer->net->driver, &transfer->job);
+    pool_detach(transfer->job.easy);
+    pools_release(transfer->pool);
+    transfer->pool = NULL;
+}
+
+void transfer_free(struct transfer *transfer)
+{
+    list_remove(&transfer->link);
+    resolver_cancel(&transfer->wait);
+    timer_destroy(&transfer->timer);
+    leave_pool(transfer);
+    curl_easy_cleanup(transfer->job.easy);
+    curl_slist_free_all(transfer->addresses);
+    reply_free(&transfer->reply);
+    free(transfer->failure.detail);
+    free(transfer->headers);
+    free(transfer->origin);
+    free(transfer->host);
+    free(transfer);
+}
+
+static void finish(struct transfer *transfer, CURLcode result)
+{
+    const struct failure *failure = &transfer->failure;
+    struct net_reply reply = {
+        .exchange = {.fault = failure->fault, .sends = transfer->sends},
+        .unsent = failure->detail && failure->fault == FAULT_NONE,
+        .detail = failure->detail,
+        .duration = clock_monotonic() - transfer->started,
+    };
+
+    if (transfer->reply.status)
+        reply_report(&transfer->reply, result, &reply);
+    leave_pool(transfer); /* first, so that the callback can reuse the connection */
+    if (transfer->interference.shortage)
+        pools_shed(transfer->net->pools);
+    transfer->done(&reply, transfer->arg);
+    transfer_free(transfer);
+}
+
+static void on_timer(void *arg)
+{
+    struct transfer *transfer = arg;
+
+    if (!transfer->failure.detail)
+        transfer->failure = failure_of_slow_lookup(transfer);
+    finish(transfer, CURLE_OK);
+}
+
+static void set_timer(struct transfer *transfer, usec delay)
+{
+    if (!transfer->timer.event)
+        timer_init(&transfer->timer, transfer->net->loop, on_timer, transfer);
+    timer_set(&transfer->timer, delay);
+}
+
+/* By the timer, since this may be inside net_send(). */
+static void fail_soon(struct transfer *transfer, struct failure failure)
+{
+    transfer->failure = failure;
+    set_timer(transfer, 0);
+}
+
+static void on_curl_done(struct driver_job *job, CURLcode result)
+{
+    struct transfer *transfer = CONTAINER_OF(job, struct transfer, job);
+
+    /* libcurl tries each address by itself, but a tunnel leads to only one. */
+    if (failure_is_of_tunnel(transfer, result)) {
+        pools_try_next_address(transfer->pool);
+        if (++transfer->tunnels < transfer->tunnels_possible && time_left(transfer) > MILLISECOND) {
+            leave_pool(transfer);
+            look_up(transfer);
+            return;
+        }
+    }
+    if (!transfer->reply.status)
+        transfer->failure = failure_of_curl(transfer, result);
+    finish(transfer, result);
+}
+
+static bool may_send(struct transfer *transfer)
+{
+    transfer->interference.late = clock_monotonic() > transfer->send_by;
+    return !transfer->interference.late && !(transfer->never_repeat && transfer->sends > 0);
+}
+
+/* Runs just before each send, on a reused connection too. */
+static int on_sending(void *arg, char *peer UNUSED, char *local UNUSED, int peer_port UNUSED,
+                      int local_port UNUSED)
+{
+    struct transfer *transfer = arg;
+
+    if (!may_send(transfer))
+        return CURL_PREREQFUNC_ABORT;
+    transfer->sends++;
+    return CURL_PREREQFUNC_OK;
+}
+
+/* libcurl is given only allowed addresses, but the guard trusts nothing short of this one. */
+static curl_socket_t on_connecting(void *arg, curlsocktype purpose UNUSED,
+                                   struct curl_sockaddr *address)
+{
+    struct transfer *transfer = arg;
+    const struct net *net = transfer->net;
+
+    if (transfer->sends > 0 && !may_send(transfer))
+        return CURL_SOCKET_BAD;
+    if (!net->proxy && !address_is_allowed(&address->addr, &net->allow_networks)) {
+        transfer->interference.blocked = true;
+        return CURL_SOCKET_BAD;
+    }
+    if (address->family == AF_INET6)
+        memcpy(&transfer->last_ipv6, (char *)address + offsetof(struct curl_sockaddr, addr),
+               sizeof transfer->last_ipv6);
+
+    curl_socket_t fd = pool_open_socket(transfer->pool, address);
+    if (fd == CURL_SOCKET_BAD && failure_is_shortage(errno))
+        transfer->interference.shortage = errno;
+    return fd;
+}
+
+static void start(struct transfer *transfer, const struct ip_list *resolved)
+{
+    struct net *net = transfer->net;
+    CURL *easy = transfer->job.easy;
+    struct place place;
+    enum pools_answer answer = pools_acquire(net->pools, transfer->origin, resolved, &place);
+
+    if (answer != POOLS_GRANTED) {
+        fail_soon(transfer, failure_of_pools(transfer, answer));
+        return;
+    }
+    timer_destroy(&transfer->timer);
+    transfer->pool = place.pool;
+    transfer->tunnels_possible = place.addresses->count;
+    pool_attach(place.pool, easy);
+    if (net->proxy) /* libcurl reads the list once, and this may be a second pool */
+        curl_easy_setopt(easy, CURLOPT_RESOLVE, transfer->addresses);
+    else
+        transfer->addresses = driver_use_addresses(easy, place.addresses, transfer->port);
+    /* Rounded up: to libcurl, 0 is no limit. */
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
+                     (long)(MAX(time_left(transfer), 0) / MILLISECOND + 1));
+    driver_add(net->driver, &transfer->job);
+}
+
+/* The addresses of the host, or NULL if the transfer must wait or has failed. */
+static const struct ip_list *addresses_of(struct transfer *transfer, const char *host)
+{
+    const struct resolution *found = resolver_find(transfer->net->resolver, host, &transfer->wait);
+
+    if (!found)
+        set_timer(transfer, time_left(transfer));
+    else if (found->failure)
+        fail_soon(transfer, failure_of_lookup(host, found));
+    return found && !found->failure ? &found->addresses : NULL;
+}
+
+/* Runs again after each wait, and then finds the answer at hand. */
+static void look_up(struct transfer *transfer)
+{
+    const struct proxy *proxy = transfer->net->proxy;
+    const struct ip_list *found;
+
+    if (proxy && !transfer->addresses) {
+        found = addresses_of(transfer, proxy->url.host);
+        if (!found)
+            return;
+        transfer->addresses = driver_use_addresses(transfer->job.easy, found, proxy->url.port);
+    }
+    found = addresses_of(transfer, transfer->host);
+    if (found)
+        start(transfer, found);
+}
+
+static void on_resolved(struct resolver_wait *wait, const struct resolution *resolution UNUSED)
+{
+    look_up(CONTAINER_OF(wait, struct transfer, wait));
+}
+
+static void prepare_handle(struct transfer *transfer, const struct net_request *request)
+{
+    CURL *easy = mem_check(curl_easy_init());
+
+    transfer->job = (struct driver_job){.easy = easy, .done = on_curl_done};
+    transfer->headers = request_apply(request, easy);
+    reply_init(&transfer->reply, easy);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_connecting);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)NET_KEPT_BODY_SIZE);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)(16 * KIB));
+    /* If the server closes an idle connection just as it is reused, only a resend can mend that. */
+    curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN,
+                     request->never_repeat ? transfer->net->brief_idle_seconds
+                                           : (long)(POOL_IDLE_LIMIT / SECOND));
+}
+
+void net_send(struct net *net, const struct net_request *request, net_done *done, void *arg)
+{
+    struct transfer *transfer = NEW(struct transfer);
+
+    *transfer = (struct transfer){
+        .net = net,
+        .done = done,
+        .arg = arg,
+        .origin = mem_strdup(request->url->origin),
+        .host = mem_strdup(request->url->host),
+        .port = request->url->port,
+        .never_repeat = request->never_repeat,
+        .started = clock_monotonic(),
+        .timeout = request->timeout,
+        .send_by = request->send_by,
+        .wait.ready = on_resolved,
+    };
+    list_append(&net->transfers, &transfer->link);
+    prepare_handle(transfer, request);
+    look_up(transfer);
+}
