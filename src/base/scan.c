@@ -18,7 +18,9 @@ struct cursor {
 /* NUL at the end, which is valid nowhere. */
 static char peek(const struct cursor *cursor)
 {
-    return cursor->at < cursor->end ? *cursor->at : '\0';
+    if (cursor->at == cursor->end)
+        return '\0';
+    return *cursor->at;
 }
 
 static struct span rest_of(const struct cursor *cursor)

@@ -15,6 +15,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/mem.h"
+#include "base/pointer.h"
 #include "base/scan.h"
 
 enum {
@@ -228,48 +229,6 @@ static void write_value(struct writer *writer, struct span *rest)
         flush(writer);
 }
 
-/* Takes "/STEP" from the start of a pointer, and gives STEP. */
-static struct span take_step(struct span *pointer)
-{
-    struct span step = span_after(*pointer, 1);
-    const char *slash = memchr(step.data, '/', step.size);
-
-    if (slash)
-        step.size = (size_t)(slash - step.data);
-    *pointer = span_after(*pointer, 1 + step.size);
-    return step;
-}
-
-static bool step_names(struct span step, struct span key)
-{
-    size_t matched = 0;
-
-    for (size_t i = 0; i < step.size; i++, matched++) {
-        char c = step.data[i];
-
-        if (c == '~' && i + 1 < step.size)
-            c = step.data[++i] == '1' ? '/' : '~';
-        if (matched == key.size || key.data[matched] != c)
-            return false;
-    }
-    return matched == key.size;
-}
-
-/* SIZE_MAX for a step that is no array index. */
-static size_t step_index(struct span step)
-{
-    size_t index = 0;
-
-    if (step.size == 0 || (step.size > 1 && step.data[0] == '0'))
-        return SIZE_MAX;
-    for (size_t i = 0; i < step.size; i++) {
-        if (step.data[i] < '0' || step.data[i] > '9' || index >= SIZE_MAX / 10)
-            return SIZE_MAX;
-        index = index * 10 + (size_t)(step.data[i] - '0');
-    }
-    return index;
-}
-
 /* Takes one value, and writes what `pointer` finds in it: several values where a key repeats. */
 static void write_matches(struct writer *writer, struct span *rest, struct span pointer)
 {
@@ -279,16 +238,17 @@ static void write_matches(struct writer *writer, struct span *rest, struct span 
         return;
     }
 
-    struct span step = take_step(&pointer);
+    struct span step = pointer_take_step(&pointer);
     char first = scan_token(rest).data[0];
-    for (size_t i = 0, wanted = step_index(step); first == '[' && has_next_item(rest); i++) {
+    for (size_t i = 0, wanted = pointer_step_index(step); first == '[' && has_next_item(rest);
+         i++) {
         if (i == wanted)
             write_matches(writer, rest, pointer);
         else
             scan_value(rest);
     }
     while (first == '{' && has_next_item(rest)) {
-        if (step_names(step, unescape(writer, take_key(rest))))
+        if (pointer_step_names(step, unescape(writer, take_key(rest))))
             write_matches(writer, rest, pointer);
         else
             skip_member_value(writer, rest);
@@ -372,19 +332,5 @@ struct fingerprint fingerprint_of(struct span type, struct span data, const json
 
 bool fingerprint_check_pointer(struct span pointer, struct error *err)
 {
-    int quoted = (int)MIN(pointer.size, 64);
-
-    if (pointer.size > 0 && pointer.data[0] != '/')
-        return error_set(err, ERROR_INVALID,
-                         "\"%.*s\" is not a JSON Pointer into data; write it like /order/id",
-                         quoted, pointer.data);
-    for (size_t i = 0; i < pointer.size; i++) {
-        struct span rest = span_after(pointer, i);
-
-        if (rest.data[0] == '~' && !span_starts_with(rest, "~0") && !span_starts_with(rest, "~1"))
-            return error_set(err, ERROR_INVALID,
-                             "\"%.*s\" is not a JSON Pointer: in a key, write ~ as ~0 and / as ~1",
-                             quoted, pointer.data);
-    }
-    return true;
+    return pointer_check(pointer, err);
 }

@@ -183,9 +183,9 @@ TEST(jansson_agrees_on_random_and_damaged_documents)
         struct buf text = {0};
 
         sample_json(&text, &seed, 4);
-        valid(text.data);
+        valid(buf_text(&text));
         assert_agrees(buf_span(&text));
-        assert_agrees((struct span){text.data, seeded_below(&seed, text.size)});
+        assert_agrees((struct span){buf_text(&text), seeded_below(&seed, text.size)});
         for (int j = 0; j < 3; j++) {
             size_t at = seeded_below(&seed, text.size);
 
