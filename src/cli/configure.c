@@ -1,6 +1,7 @@
 #include "cli/configure.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "config/file.h"
@@ -40,4 +41,17 @@ bool configure(struct config *config, struct config_sources sources)
     }
     config_report_free(&report);
     return ok;
+}
+
+int configure_and_run(const char *file, int (*run)(const struct config *config))
+{
+    struct config config;
+
+    if (!configure(&config, (struct config_sources){.file = file}))
+        return EXIT_FAILURE;
+
+    int status = run(&config);
+
+    config_free(&config);
+    return status;
 }

@@ -16,5 +16,8 @@
  * prints the faults and leaves nothing to free. */
 bool configure(struct config *config, struct config_sources sources) MUST_CHECK;
 
+/* For a command that adds no values of its own. `file` may be NULL. Returns the exit status. */
+int configure_and_run(const char *file, int (*run)(const struct config *config));
+
 /* Prints the warnings and the faults on stderr. */
 void configure_complain(const struct config_report *report);

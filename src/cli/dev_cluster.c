@@ -24,6 +24,8 @@
 #define UNFINISHED_NAME "postgres.new"
 #define LOCK_NAME "postgres.lock"
 #define LOG_NAME "postgres.log"
+#define PID_NAME "postmaster.pid"
+#define DESCRIPTORS "/proc/self/fd/"
 #define PORT "5432" /* only names the socket */
 
 #define PATIENCE (2 * MINUTE)
@@ -143,7 +145,7 @@ static bool start_program(pid_t *pid, const struct dev_cluster *cluster, const c
                           const char *const *options, struct error *err)
 {
     char *program = mem_printf("%s/%s", cluster->programs, name);
-    char *data = mem_printf("/proc/self/fd/%d", cluster->data);
+    char *data = mem_printf(DESCRIPTORS "%d", cluster->data);
     const char *arguments[16] = {program, "-D", data};
     const int inherited[] = {cluster->data, cluster->lock};
 
@@ -215,18 +217,27 @@ static bool make_socket_folder(const struct dev_cluster *cluster, struct error *
     return ours || error_set(err, ERROR_CONFLICT, "%s belongs to another user; remove it", path);
 }
 
+/* After a crash its process id may be another's, and PostgreSQL would then refuse to start. Our
+ * lock proves that a server started by hookd is gone, but says nothing of one started by hand. */
+static void remove_stale_pid_file(const struct dev_cluster *cluster)
+{
+    char text[64] = "";
+    int fd = openat(cluster->data, PID_NAME, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+
+    if (fd < 0)
+        return;
+    if (read(fd, text, sizeof text - 1) > 0 && strstr(text, "\n" DESCRIPTORS))
+        unlinkat(cluster->data, PID_NAME, 0);
+    close(fd);
+}
+
 static bool start_server(struct dev_cluster *cluster, struct error *err)
 {
-    const char *const options[] = {"-k",
-                                   cluster->socket_folder,
-                                   "--port=" PORT,
-                                   "--listen_addresses=",
-                                   "--fsync=on",
-                                   "--synchronous_commit=on",
-                                   NULL};
+    const char *const options[] = {
+        "-k",         cluster->socket_folder,    "-p", PORT, "--listen_addresses=",
+        "--fsync=on", "--synchronous_commit=on", NULL};
 
-    /* Our lock proves it stale, though its process id may since have been reused. */
-    unlinkat(cluster->data, "postmaster.pid", 0);
+    remove_stale_pid_file(cluster);
     return make_socket_folder(cluster, err) &&
            start_program(&cluster->server, cluster, "postgres", options, err);
 }

@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "cli/configure.h"
 #include "cli/daemon.h"
@@ -11,15 +9,8 @@ struct options {
 static int run(const void *arg)
 {
     const struct options *options = arg;
-    struct config config;
 
-    if (!configure(&config, (struct config_sources){.file = options->config}))
-        return EXIT_FAILURE;
-
-    int status = daemon_migrate(&config);
-
-    config_free(&config);
-    return status;
+    return configure_and_run(options->config, daemon_migrate);
 }
 
 static const struct flag flags[] = {CONFIG_FLAG(struct options), {0}};

@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "cli/commands.h"
 #include "cli/configure.h"
 #include "cli/daemon.h"
@@ -8,18 +6,16 @@ struct options {
     const char *config;
 };
 
+static int serve(const struct config *config)
+{
+    return daemon_run(config, &(struct daemon_hooks){0});
+}
+
 static int run(const void *arg)
 {
     const struct options *options = arg;
-    struct config config;
 
-    if (!configure(&config, (struct config_sources){.file = options->config}))
-        return EXIT_FAILURE;
-
-    int status = daemon_run(&config, &(struct daemon_hooks){0});
-
-    config_free(&config);
-    return status;
+    return configure_and_run(options->config, serve);
 }
 
 static const struct flag flags[] = {CONFIG_FLAG(struct options), {0}};

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "base/quantity.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -12,7 +13,8 @@
 static bool check_text(struct span text, struct error *err)
 {
     if (text.size > FILE_MAX_SIZE)
-        return error_set(err, ERROR_TOO_LARGE, "is larger than %zu MiB", FILE_MAX_SIZE / MIB);
+        return error_set(err, ERROR_TOO_LARGE, "is larger than %s",
+                         size_format(FILE_MAX_SIZE).text);
     if (span_starts_with(text, "\xff\xfe") || span_starts_with(text, "\xfe\xff") ||
         memchr(text.data, '\0', text.size))
         return error_set(err, ERROR_INVALID, "is UTF-16, UTF-32 or binary; save it as UTF-8 text");
