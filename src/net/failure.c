@@ -132,9 +132,15 @@ static bool lacks_tunnel(const struct transfer *transfer, CURLcode result)
     return proxy && info(transfer, CURLINFO_HTTP_CONNECTCODE) / 100 != 2;
 }
 
-bool failure_is_of_tunnel(const struct transfer *transfer, CURLcode result)
+bool failure_is_of_address(const struct transfer *transfer, CURLcode result)
 {
-    return transfer->sends == 0 && lacks_tunnel(transfer, result) && has_connected(transfer) &&
+    if (transfer->sends > 0 || transfer->interference.shortage)
+        return false;
+    if (result == CURLE_OPERATION_TIMEDOUT)
+        return true;
+    if (!transfer->net->proxy)
+        return result == CURLE_COULDNT_CONNECT;
+    return has_connected(transfer) && lacks_tunnel(transfer, result) &&
            info(transfer, CURLINFO_HTTP_CONNECTCODE) != HTTP_PROXY_AUTHENTICATION_REQUIRED;
 }
 

@@ -9,8 +9,8 @@ struct failure failure_of_slow_lookup(const struct transfer *transfer);
 struct failure failure_of_pools(const struct transfer *transfer, enum pools_answer answer);
 struct failure failure_of_curl(const struct transfer *transfer, CURLcode result);
 
-/* Whether the proxy was reached, but did not reach the address that it was given. */
-bool failure_is_of_tunnel(const struct transfer *transfer, CURLcode result);
+/* Whether the address could not be reached, so that another may do better. */
+bool failure_is_of_address(const struct transfer *transfer, CURLcode result);
 
 /* Whether an errno means that this machine has run out of something. */
 bool failure_is_shortage(int error);

@@ -2,11 +2,19 @@
 
 #include <errno.h>
 #include <netdb.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/mem.h"
 #include "net/driver.h"
 #include "net/route.h"
+
+struct pool_socket {
+    struct link link;
+    int fd;
+    ino_t identity;
+    const CURL *opener; /* only compared: it may be gone */
+};
 
 struct pool *pool_new(struct pool_context *context, const char *origin, const char *address)
 {
@@ -28,7 +36,7 @@ struct pool *pool_new(struct pool_context *context, const char *origin, const ch
 /* Newer libcurl may finish closing a connection after its cache is gone. */
 static void free_when_closed(struct pool *pool)
 {
-    if (pool->share || pool->sockets > 0)
+    if (pool->share || pool->sockets.count > 0)
         return;
     curl_slist_free_all(pool->tunnel);
     free(pool->peers.items);
@@ -45,9 +53,36 @@ void pool_free(struct pool *pool)
     free_when_closed(pool);
 }
 
-curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address)
+/* Tells a socket from a later one with the same descriptor. */
+static ino_t identity_of(int fd)
 {
-    struct pool_context *context = pool->context;
+    struct stat status;
+
+    return fstat(fd, &status) == 0 ? status.st_ino : 0;
+}
+
+static void count_socket(struct pool *pool, int fd, const CURL *opener)
+{
+    struct pool_socket *record = NEW(struct pool_socket);
+
+    *record = (struct pool_socket){.fd = fd, .identity = identity_of(fd), .opener = opener};
+    list_append(&pool->sockets, &record->link);
+    pool->context->sockets++;
+    pool->context->sockets_changed(pool);
+}
+
+static void uncount_socket(struct pool *pool, struct pool_socket *record)
+{
+    list_remove(&record->link);
+    free(record);
+    pool->context->sockets--;
+    pool->context->sockets_changed(pool);
+}
+
+curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address,
+                               const CURL *easy)
+{
+    const struct pool_context *context = pool->context;
     struct ip_text peer;
 
     if (context->sockets >= context->max_sockets) {
@@ -61,19 +96,26 @@ curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *ad
     if (!context->proxy && getnameinfo(&address->addr, address->addrlen, peer.text,
                                        sizeof peer.text, NULL, 0, NI_NUMERICHOST) == 0)
         route_note(&pool->peers, peer.text);
-    pool->sockets++;
-    context->sockets++;
-    context->sockets_changed(pool);
+    count_socket(pool, fd, easy);
     return fd;
+}
+
+void pool_check_sockets(struct pool *pool, const CURL *easy)
+{
+    LIST_EACH (record, &pool->sockets, struct pool_socket, link) {
+        if (record->opener == easy && identity_of(record->fd) != record->identity)
+            uncount_socket(pool, record);
+    }
 }
 
 static int close_socket(void *arg, curl_socket_t fd)
 {
     struct pool *pool = arg;
 
-    pool->sockets--;
-    pool->context->sockets--;
-    pool->context->sockets_changed(pool);
+    LIST_EACH (record, &pool->sockets, struct pool_socket, link) {
+        if (record->fd == fd)
+            uncount_socket(pool, record);
+    }
     free_when_closed(pool);
     return close(fd);
 }
@@ -112,7 +154,7 @@ static int refuse_request(void *arg UNUSED, char *peer UNUSED, char *local UNUSE
 bool pool_close_one(struct pool *pool)
 {
     CURL *easy = mem_check(curl_easy_init());
-    unsigned before = pool->sockets;
+    size_t before = pool->sockets.count;
     int running;
 
     pool_attach(pool, easy);
@@ -124,5 +166,5 @@ bool pool_close_one(struct pool *pool)
     curl_multi_perform(pool->context->closer, &running);
     curl_multi_remove_handle(pool->context->closer, easy);
     curl_easy_cleanup(easy);
-    return pool->sockets < before;
+    return pool->sockets.count < before;
 }

@@ -34,11 +34,12 @@ struct pool {
     char *url;
     struct curl_slist *tunnel;
     struct ip_list peers; /* every address of the origin that it has connected to */
-    unsigned sockets;
+    struct list sockets;
 
     /* The rest belongs to pools.c. */
     struct origin *origin; /* NULL once retired */
     struct link in_origin, in_pools;
+    size_t turn; /* the route's, when the pool was made */
     unsigned busy;
     unsigned counted_idle, counted_claim;
     usec unused_since;
@@ -56,7 +57,12 @@ void pool_attach(struct pool *pool, CURL *easy);
 void pool_detach(CURL *easy);
 
 /* Fails as socket() does, with EMFILE also when the context has all the sockets that it may. */
-curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address);
+curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address,
+                               const CURL *easy);
+
+/* libcurl 7.88 gives up a socket that is still connecting without telling. So call this when a
+ * handle that opened any has connected, or has ended. */
+void pool_check_sockets(struct pool *pool, const CURL *easy);
 
 /* Closes one idle connection, if there is one. */
 bool pool_close_one(struct pool *pool);

@@ -39,7 +39,7 @@ static struct pools *owner_of(const struct pool *pool)
 static void refile(struct pool *pool)
 {
     struct pools *pools = owner_of(pool);
-    unsigned claim = MAX(pool->sockets, pool->busy), idle = claim - pool->busy;
+    unsigned claim = MAX((unsigned)pool->sockets.count, pool->busy), idle = claim - pool->busy;
 
     if (pool->origin) {
         enum shelf shelf = idle ? SHELF_WARM : pool->busy < POOL_SIZE ? SHELF_ROOMY : SHELF_FULL;
@@ -173,6 +173,7 @@ static struct pool *add_pool(struct pools *pools, struct origin *origin)
     struct pool *pool = pool_new(&pools->context, origin->name, address);
 
     pool->origin = origin;
+    pool->turn = route->turn;
     refile(pool);
     return pool;
 }
@@ -200,7 +201,7 @@ enum pools_answer pools_acquire(struct pools *pools, const char *origin_name,
     }
 
     struct pool *pool = choose_pool(pools, origin);
-    bool needs_socket = pool->busy >= pool->sockets;
+    bool needs_socket = pool->busy >= pool->sockets.count;
 
     pool->busy++;
     refile(pool);
@@ -208,7 +209,7 @@ enum pools_answer pools_acquire(struct pools *pools, const char *origin_name,
         pools_release(pool);
         return POOLS_FULL;
     }
-    *out = (struct place){pool, &origin->route.allowed};
+    *out = (struct place){pool, &origin->route};
     return POOLS_GRANTED;
 }
 
@@ -224,15 +225,18 @@ void pools_release(struct pool *pool)
         retire(pool);
 }
 
-void pools_try_next_address(struct pool *pool)
+void pools_pass_over(struct pool *pool, size_t turn)
 {
     struct origin *origin = pool->origin;
 
     if (!origin || origin->route.allowed.count < 2)
         return;
-    origin->route.turn++;
-    retire(pool);
-    set_aside(add_pool(owner_of(pool), origin));
+    origin->route.turn = turn + 1;
+    /* A pool's tunnels all lead to one address. Its successor keeps the origin, and so the turn. */
+    if (pool->tunnel) {
+        retire(pool);
+        set_aside(add_pool(owner_of(pool), origin));
+    }
 }
 
 unsigned pools_idle_connections(const struct pools *pools, const char *origin_name)

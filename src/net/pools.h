@@ -24,7 +24,7 @@ enum pools_answer {
 
 struct place {
     struct pool *pool;
-    const struct ip_list *addresses; /* the allowed ones; valid until the next call */
+    const struct route *route; /* valid until the next call */
 };
 
 /* Takes a place for one transfer to an origin that now has these addresses. Connections to its
@@ -33,8 +33,9 @@ enum pools_answer pools_acquire(struct pools *pools, const char *origin_name,
                                 const struct ip_list *resolved, struct place *out);
 void pools_release(struct pool *pool);
 
-/* Leads later tunnels to the origin's next address. Call it before releasing the place. */
-void pools_try_next_address(struct pool *pool);
+/* Makes the origin's later connections start past the address that failed at `turn`. Call it before
+ * releasing the place. */
+void pools_pass_over(struct pool *pool, size_t turn);
 
 /* Closes the idle connections that have least claim to stay. False if there are none. */
 bool pools_shed(struct pools *pools);

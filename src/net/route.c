@@ -57,3 +57,31 @@ bool route_covers(const struct route *route, const struct ip_list *addresses)
     }
     return true;
 }
+
+static bool is_ipv6(const struct ip_text *address)
+{
+    return strchr(address->text, ':') != NULL;
+}
+
+static size_t pick_of_family(const struct ip_list *all, bool ipv6, size_t turn,
+                             struct ip_list *pair)
+{
+    size_t count = 0, seen = 0;
+
+    for (size_t i = 0; i < all->count; i++)
+        count += is_ipv6(&all->items[i]) == ipv6;
+    for (size_t i = 0; count > 0 && i < all->count; i++) {
+        if (is_ipv6(&all->items[i]) == ipv6 && seen++ == turn % count)
+            pair->items[pair->count++] = all->items[i];
+    }
+    return count;
+}
+
+size_t route_pick(const struct route *route, size_t turn, struct ip_list *pair)
+{
+    pair->count = 0;
+
+    size_t ipv6 = pick_of_family(&route->allowed, true, turn, pair);
+    size_t ipv4 = pick_of_family(&route->allowed, false, turn, pair);
+    return MAX(ipv6, ipv4);
+}

@@ -7,7 +7,7 @@
 struct route {
     struct ip_list resolved;
     struct ip_list allowed; /* those of `resolved` that pass the guard */
-    size_t turn;            /* picks one of `allowed` where only one can be named */
+    size_t turn;            /* where new connections start: it moves on when an address fails */
 };
 
 void route_free(struct route *route);
@@ -18,6 +18,11 @@ bool route_update(struct route *route, const struct ip_list *resolved,
 
 /* Whether all of `addresses` are still allowed. */
 bool route_covers(const struct route *route, const struct ip_list *addresses);
+
+/* Fills `pair`, which has room for two, with the address of each family whose turn it is, for
+ * libcurl to race. It is given no more, since version 7.88 can stall on its way to a family's next
+ * address. Returns how many turns it takes to try every address. */
+size_t route_pick(const struct route *route, size_t turn, struct ip_list *pair);
 
 /* Adds an address to a list that lacks it. */
 void route_note(struct ip_list *list, const char *address);

@@ -13,11 +13,19 @@ static usec time_left(const struct transfer *transfer)
     return transfer->timeout - (clock_monotonic() - transfer->started);
 }
 
+static void check_sockets(struct transfer *transfer)
+{
+    if (transfer->opened_socket)
+        pool_check_sockets(transfer->pool, transfer->job.easy);
+    transfer->opened_socket = false;
+}
+
 static void leave_pool(struct transfer *transfer)
 {
     if (!transfer->pool)
         return;
     driver_remove(transfer->net->driver, &transfer->job);
+    check_sockets(transfer);
     pool_detach(transfer->job.easy);
     pools_release(transfer->pool);
     transfer->pool = NULL;
@@ -85,10 +93,9 @@ static void on_curl_done(struct driver_job *job, CURLcode result)
 {
     struct transfer *transfer = CONTAINER_OF(job, struct transfer, job);
 
-    /* libcurl tries each address by itself, but a tunnel leads to only one. */
-    if (failure_is_of_tunnel(transfer, result)) {
-        pools_try_next_address(transfer->pool);
-        if (++transfer->tunnels < transfer->tunnels_possible && time_left(transfer) > MILLISECOND) {
+    if (failure_is_of_address(transfer, result)) {
+        pools_pass_over(transfer->pool, transfer->turn++);
+        if (transfer->tries < transfer->max_tries && time_left(transfer) > MILLISECOND) {
             leave_pool(transfer);
             look_up(transfer);
             return;
@@ -111,6 +118,7 @@ static int on_sending(void *arg, char *peer UNUSED, char *local UNUSED, int peer
 {
     struct transfer *transfer = arg;
 
+    check_sockets(transfer);
     if (!may_send(transfer))
         return CURL_PREREQFUNC_ABORT;
     transfer->sends++;
@@ -134,16 +142,48 @@ static curl_socket_t on_connecting(void *arg, curlsocktype purpose UNUSED,
         memcpy(&transfer->last_ipv6, (char *)address + offsetof(struct curl_sockaddr, addr),
                sizeof transfer->last_ipv6);
 
-    curl_socket_t fd = pool_open_socket(transfer->pool, address);
+    check_sockets(transfer);
+    transfer->opened_socket = true;
+
+    curl_socket_t fd = pool_open_socket(transfer->pool, address, transfer->job.easy);
     if (fd == CURL_SOCKET_BAD && failure_is_shortage(errno))
         transfer->interference.shortage = errno;
     return fd;
 }
 
+static void aim_directly(struct transfer *transfer, const struct route *route)
+{
+    struct ip_text room[2];
+    struct ip_list pair = {room, 0};
+
+    if (transfer->tries == 0)
+        transfer->turn = route->turn;
+    transfer->max_tries = route_pick(route, transfer->turn, &pair);
+    curl_slist_free_all(transfer->addresses);
+    transfer->addresses = driver_use_addresses(transfer->job.easy, &pair, transfer->port);
+}
+
+static void aim_at_proxy(struct transfer *transfer, const struct route *route)
+{
+    transfer->turn = transfer->pool->turn;
+    transfer->max_tries = route->allowed.count;
+    /* libcurl reads the list once, and this may be a second pool. */
+    curl_easy_setopt(transfer->job.easy, CURLOPT_RESOLVE, transfer->addresses);
+}
+
+/* An address that does not answer leaves half of the time to the others. */
+static void set_timeouts(struct transfer *transfer)
+{
+    long left = (long)(MAX(time_left(transfer), 0) / MILLISECOND + 1); /* 0 would be no limit */
+
+    curl_easy_setopt(transfer->job.easy, CURLOPT_TIMEOUT_MS, left);
+    curl_easy_setopt(transfer->job.easy, CURLOPT_CONNECTTIMEOUT_MS,
+                     transfer->tries < transfer->max_tries ? left / 2 + 1 : left);
+}
+
 static void start(struct transfer *transfer, const struct ip_list *resolved)
 {
     struct net *net = transfer->net;
-    CURL *easy = transfer->job.easy;
     struct place place;
     enum pools_answer answer = pools_acquire(net->pools, transfer->origin, resolved, &place);
 
@@ -153,15 +193,13 @@ static void start(struct transfer *transfer, const struct ip_list *resolved)
     }
     timer_destroy(&transfer->timer);
     transfer->pool = place.pool;
-    transfer->tunnels_possible = place.addresses->count;
-    pool_attach(place.pool, easy);
-    if (net->proxy) /* libcurl reads the list once, and this may be a second pool */
-        curl_easy_setopt(easy, CURLOPT_RESOLVE, transfer->addresses);
+    pool_attach(place.pool, transfer->job.easy);
+    if (net->proxy)
+        aim_at_proxy(transfer, place.route);
     else
-        transfer->addresses = driver_use_addresses(easy, place.addresses, transfer->port);
-    /* Rounded up: to libcurl, 0 is no limit. */
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS,
-                     (long)(MAX(time_left(transfer), 0) / MILLISECOND + 1));
+        aim_directly(transfer, place.route);
+    transfer->tries++;
+    set_timeouts(transfer);
     driver_add(net->driver, &transfer->job);
 }
 

@@ -48,8 +48,10 @@ struct transfer {
     struct pool *pool;
     struct driver_job job;
     struct curl_slist *headers, *addresses;
-    size_t tunnels, tunnels_possible;
+    size_t turn;             /* of the origin's addresses */
+    size_t tries, max_tries; /* to connect */
 
+    bool opened_socket; /* since the pool last checked */
     unsigned sends;
     struct interference interference;
     struct sockaddr_in6 last_ipv6; /* zeroed until one is tried */

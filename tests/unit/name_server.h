@@ -38,7 +38,8 @@ static inline void on_query(evutil_socket_t fd, short what UNUSED, void *arg)
 
     struct span name = span_of(query + DNS_HEADER_SIZE);
     bool missing = span_starts_with(name, "\7missing");
-    bool wants_ipv4 = name.data[name.size + 2] == DNS_TYPE_A;
+    uint8_t type = (uint8_t)name.data[name.size + 2];
+    bool wants_ipv4 = type == DNS_TYPE_A;
 
     if (span_starts_with(name, "\4slow"))
         return;
@@ -46,12 +47,15 @@ static inline void on_query(evutil_socket_t fd, short what UNUSED, void *arg)
     buf_add(&reply, query, 2);
     buf_add(&reply, missing ? "\x81\x83\0\1\0\0\0\0\0\0" : "\x81\x80\0\1\0\0\0\0\0\0", 10);
     buf_add(&reply, name.data, name.size + 1 + 4);
-    for (size_t i = 0; wants_ipv4 && !missing && i < 3 && server->addresses[i]; i++) {
-        uint8_t record[] = {0xc0, DNS_HEADER_SIZE, 0, DNS_TYPE_A, 0, DNS_CLASS_IN, 0, 0,
-                            0,    server->ttl,     0, 4};
+    for (size_t i = 0; !missing && i < COUNT_OF(server->addresses) && server->addresses[i]; i++) {
+        uint8_t size = wants_ipv4 ? 4 : 16, address[16];
+        uint8_t record[] = {0xc0, DNS_HEADER_SIZE, 0, type, 0, DNS_CLASS_IN, 0, 0,
+                            0,    server->ttl,     0, size};
 
+        if (inet_pton(wants_ipv4 ? AF_INET : AF_INET6, server->addresses[i], address) != 1)
+            continue;
         buf_add(&reply, record, sizeof record);
-        buf_add(&reply, &(in_addr_t){inet_addr(server->addresses[i])}, 4);
+        buf_add(&reply, address, size);
         reply.data[7]++;
     }
     sendto(fd, reply.data, reply.size, 0, (struct sockaddr *)&peer, peer_size);

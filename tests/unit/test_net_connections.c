@@ -123,6 +123,55 @@ NET_TEST(every_allowed_address_is_tried)
     assert_int_equal(rig->second.accepted, 0);
 }
 
+/* Fills its backlog with the connection returned, after which the kernel answers no other. */
+static int deafen(struct receiver *receiver)
+{
+    int listening = evconnlistener_get_fd(receiver->listener), fd = socket(AF_INET, SOCK_STREAM, 0);
+    struct sockaddr_in address;
+    socklen_t size = sizeof address;
+
+    evconnlistener_disable(receiver->listener);
+    listen(listening, 0);
+    getsockname(listening, (struct sockaddr *)&address, &size);
+    assert_int_equal(connect(fd, (struct sockaddr *)&address, size), 0);
+    return fd;
+}
+
+NET_TEST(abandoned_connects_return_to_the_budget)
+{
+    rig_restart(rig, (struct net_options){.max_connections = 2});
+    receiver_start(&rig->second, rig->loop, "127.0.0.2", rig->receiver.port);
+
+    int filler = deafen(&rig->second);
+    rig->request.timeout = 50 * MILLISECOND;
+    for (int i = 0; i < 3; i++)
+        assert_fault(rig_exchange(rig, &rig->second, "http://127.0.0.2:%u"), FAULT_TIMEOUT, 0,
+                     "connecting to");
+
+    rig->request.timeout = 2 * SECOND;
+    rig->dns.addresses[0] = "127.0.0.2";
+    rig->dns.addresses[1] = "127.0.0.1";
+    assert_status(rig_exchange(rig, &rig->receiver, BY_NAME), 200, 1);
+    burst(rig, &rig->receiver, BY_ADDRESS, 2);
+    close(filler);
+}
+
+/* An IPv4-mapped address stands in for IPv6, which the machine may lack. */
+NET_TEST(a_silent_ipv6_address_loses_the_race_and_its_socket)
+{
+    rig_restart(rig, (struct net_options){.max_connections = 2});
+    receiver_start(&rig->second, rig->loop, "127.0.0.2", rig->receiver.port);
+
+    int filler = deafen(&rig->second);
+    rig->dns.addresses[1] = "::ffff:127.0.0.2";
+    assert_status(rig_exchange(rig, &rig->receiver, BY_NAME), 200, 1);
+
+    struct url url = url_to(&rig->receiver, BY_NAME);
+    assert_int_equal(net_idle_connections(rig->net, &url), 1);
+    url_free(&url);
+    close(filler);
+}
+
 static struct result after_moving_to(struct rig *rig, const char *first, const char *second)
 {
     rig->dns.addresses[0] = first;
@@ -283,6 +332,8 @@ int main(void)
         net_test(running_out_of_descriptors_is_not_the_receivers_fault),
         net_test(a_blocked_address_sees_nothing),
         net_test(every_allowed_address_is_tried),
+        net_test(abandoned_connects_return_to_the_budget),
+        net_test(a_silent_ipv6_address_loses_the_race_and_its_socket),
         net_test(connections_follow_a_name_that_moves),
         net_test(a_name_is_asked_for_once),
         net_test(addresses_and_the_hosts_file_need_no_dns),
