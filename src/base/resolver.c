@@ -104,7 +104,8 @@ static void on_announce(void *arg)
 static struct ip_list addresses_of(const struct ares_addrinfo *answer)
 {
     struct ip_text found[2 * MAX_PER_FAMILY] = {0};
-    size_t ipv4 = 0, ipv6 = 0;
+    size_t ipv4 = 0;
+    size_t ipv6 = 0;
 
     for (const struct ares_addrinfo_node *node = answer->nodes; node; node = node->ai_next) {
         char *text = found[ipv4 + ipv6].text;

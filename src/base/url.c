@@ -88,7 +88,8 @@ static bool read_server(struct url *url, const struct parts *parts, struct error
     CURLU *parsed = mem_check(curl_url());
     char *text = mem_printf("%s://%.*s/", url->https ? "https" : "http", (int)parts->server.size,
                             parts->server.data);
-    char *host = NULL, *port = NULL;
+    char *host = NULL;
+    char *port = NULL;
     CURLUcode code = curl_url_set(parsed, CURLUPART_URL, text, 0);
 
     if (code == CURLUE_OK)

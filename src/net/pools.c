@@ -39,7 +39,8 @@ static struct pools *owner_of(const struct pool *pool)
 static void refile(struct pool *pool)
 {
     struct pools *pools = owner_of(pool);
-    unsigned claim = MAX((unsigned)pool->sockets.count, pool->busy), idle = claim - pool->busy;
+    unsigned claim = MAX((unsigned)pool->sockets.count, pool->busy);
+    unsigned idle = claim - pool->busy;
 
     if (pool->origin) {
         enum shelf shelf = idle ? SHELF_WARM : pool->busy < POOL_SIZE ? SHELF_ROOMY : SHELF_FULL;

@@ -61,7 +61,8 @@ static void end_headers(struct reply *reply)
 static size_t on_header(const char *data, size_t one UNUSED, size_t size, void *arg)
 {
     struct reply *reply = arg;
-    struct span line = {data, size}, value;
+    struct span line = {data, size};
+    struct span value;
 
     reply->headers_size += size;
     if (reply->headers_size > REPLY_MAX_HEADERS_SIZE)

@@ -19,7 +19,9 @@ static void mark_if_empty(char *line)
  * header, and walk the list each time. */
 static struct curl_slist *list_headers(const char *lines)
 {
-    size_t size = strlen(lines) + 1, room = COUNT_OF(unwanted) + 1, count = 0;
+    size_t size = strlen(lines) + 1;
+    size_t room = COUNT_OF(unwanted) + 1;
+    size_t count = 0;
 
     for (const char *at = lines; (at = strchr(at, '\n')); at++)
         room++;

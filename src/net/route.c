@@ -40,7 +40,9 @@ bool route_update(struct route *route, const struct ip_list *resolved,
 
     if (span_equal(bytes, bytes_of(&route->resolved)))
         return false;
-    route_free(route);
+    free(route->resolved.items);
+    route->allowed.count = 0;
+    route->turn = 0;
     route->resolved = (struct ip_list){(void *)mem_copy(bytes.data, bytes.size), resolved->count};
     for (size_t i = 0; i < resolved->count; i++) {
         if (address_text_is_allowed(resolved->items[i].text, allow_networks))
@@ -66,7 +68,8 @@ static bool is_ipv6(const struct ip_text *address)
 static size_t pick_of_family(const struct ip_list *all, bool ipv6, size_t turn,
                              struct ip_list *pair)
 {
-    size_t count = 0, seen = 0;
+    size_t count = 0;
+    size_t seen = 0;
 
     for (size_t i = 0; i < all->count; i++)
         count += is_ipv6(&all->items[i]) == ipv6;

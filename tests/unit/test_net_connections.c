@@ -72,6 +72,35 @@ NET_TEST(a_hanging_request_does_not_keep_its_idle_neighbours_open)
     assert_false(hanging.done);
 }
 
+NET_TEST(the_budget_is_whole_after_any_mix_of_endings)
+{
+    static const struct act acts[] = {{NULL, 0, STAY},
+                                      {NULL, 0, CLOSE},
+                                      {NULL, 0, RESET},
+                                      {"junk", 0, CLOSE},
+                                      {"HTTP/1.1 200 OK\r\n\r\n", 9, CLOSE}};
+    static const char *const urls[] = {BY_ADDRESS, BY_NAME, "http://b.test:%u",
+                                       "https://a.test:%u"};
+    struct result *results = mem_zalloc(600, sizeof *results);
+    uint64_t seed = 1;
+
+    rig_restart(rig, (struct net_options){.max_connections = 12});
+    rig->request.timeout = 20 * MILLISECOND;
+    for (size_t i = 0; i < 600; i++) {
+        if (rig->receiver.next_count == 0 && seeded_below(&seed, 2))
+            receiver_expect(&rig->receiver, acts[seeded_below(&seed, COUNT_OF(acts))]);
+        rig->request.never_repeat = seeded_below(&seed, 2);
+        rig_send(rig, &rig->receiver, urls[seeded_below(&seed, COUNT_OF(urls))], &results[i]);
+        RUN_UNTIL(rig, rig->pending < 14);
+    }
+    RUN_UNTIL(rig, rig->pending == 0);
+    receiver_start(&rig->second, rig->loop, "127.0.0.1", 0);
+    rig->request.timeout = 15 * SECOND;
+    burst(rig, &rig->second, BY_ADDRESS, 12);
+    RUN_UNTIL(rig, rig->receiver.connections.count == 0);
+    free(results);
+}
+
 NET_TEST(a_spent_budget_is_not_the_receivers_fault)
 {
     struct result hanging;
@@ -328,6 +357,7 @@ int main(void)
         net_test(connections_are_reused_over_several_pools),
         net_test(the_longest_unused_pool_makes_room),
         net_test(a_hanging_request_does_not_keep_its_idle_neighbours_open),
+        net_test(the_budget_is_whole_after_any_mix_of_endings),
         net_test(a_spent_budget_is_not_the_receivers_fault),
         net_test(running_out_of_descriptors_is_not_the_receivers_fault),
         net_test(a_blocked_address_sees_nothing),
