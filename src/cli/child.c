@@ -39,7 +39,7 @@ static bool connect_descriptors(const struct child_options *options)
     for (size_t i = 0; i < options->inherited_count; i++)
         fcntl(options->inherited[i], F_SETFD, 0);
     return dup2(options->output, STDOUT_FILENO) >= 0 && dup2(options->output, STDERR_FILENO) >= 0 &&
-           dup2(nothing, STDIN_FILENO) >= 0;
+           nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0;
 }
 
 static bool assume(struct account account)

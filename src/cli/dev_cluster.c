@@ -66,7 +66,9 @@ static bool open_in_folder(int *fd, const struct dev_cluster *cluster, const cha
                            struct error *err)
 {
     *fd = openat(cluster->folder->fd, name, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
-    return *fd >= 0 || dev_folder_fail(cluster->folder, "open", name, err);
+    if (*fd < 0)
+        dev_folder_fail(cluster->folder, "open", name, err);
+    return *fd >= 0;
 }
 
 /* The cluster of a hookd that was killed may still be shutting down. */
