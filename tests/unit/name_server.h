@@ -48,7 +48,8 @@ static inline void on_query(evutil_socket_t fd, short what UNUSED, void *arg)
     buf_add(&reply, missing ? "\x81\x83\0\1\0\0\0\0\0\0" : "\x81\x80\0\1\0\0\0\0\0\0", 10);
     buf_add(&reply, name.data, name.size + 1 + 4);
     for (size_t i = 0; !missing && i < COUNT_OF(server->addresses) && server->addresses[i]; i++) {
-        uint8_t size = wants_ipv4 ? 4 : 16, address[16];
+        uint8_t size = wants_ipv4 ? 4 : 16;
+        uint8_t address[16];
         uint8_t record[] = {0xc0, DNS_HEADER_SIZE, 0, type, 0, DNS_CLASS_IN, 0, 0,
                             0,    server->ttl,     0, size};
 

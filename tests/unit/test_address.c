@@ -63,7 +63,8 @@ TEST(special_ipv4_ranges_are_blocked_to_their_very_edges)
     };
 
     for (size_t i = 0; i < COUNT_OF(ranges); i++) {
-        uint32_t first = ipv4(ranges[i][0]), last = ipv4(ranges[i][1]);
+        uint32_t first = ipv4(ranges[i][0]);
+        uint32_t last = ipv4(ranges[i][1]);
 
         assert_every_form(first, &nothing, false);
         assert_every_form(last, &nothing, false);
@@ -125,7 +126,8 @@ TEST(listed_networks_are_allowed_and_no_more)
 
 TEST(all_of_one_family_opens_none_of_the_other)
 {
-    struct network all_ipv4 = network("0.0.0.0/0"), all_ipv6 = network("::/0");
+    struct network all_ipv4 = network("0.0.0.0/0");
+    struct network all_ipv6 = network("::/0");
 
     assert_judged("10.0.0.1", &(struct network_list){&all_ipv4, 1}, true);
     assert_judged("::1", &(struct network_list){&all_ipv4, 1}, false);

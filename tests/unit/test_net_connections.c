@@ -121,7 +121,8 @@ NET_TEST(running_out_of_descriptors_is_not_the_receivers_fault)
     getrlimit(RLIMIT_NOFILE, &usual);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free, usual.rlim_max});
 
-    struct result by_address = rig_post(rig), by_name = rig_exchange(rig, &rig->receiver, BY_NAME);
+    struct result by_address = rig_post(rig);
+    struct result by_name = rig_exchange(rig, &rig->receiver, BY_NAME);
     setrlimit(RLIMIT_NOFILE, &usual);
     assert_unsent(by_address, "Too many open files");
     assert_unsent(by_name, "descriptors");
@@ -155,7 +156,8 @@ NET_TEST(every_allowed_address_is_tried)
 /* Fills its backlog with the connection returned, after which the kernel answers no other. */
 static int deafen(struct receiver *receiver)
 {
-    int listening = evconnlistener_get_fd(receiver->listener), fd = socket(AF_INET, SOCK_STREAM, 0);
+    int listening = evconnlistener_get_fd(receiver->listener);
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
     struct sockaddr_in address;
     socklen_t size = sizeof address;
 

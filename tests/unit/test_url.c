@@ -85,7 +85,8 @@ TEST(an_origin_is_the_same_however_it_is_spelled)
 TEST(international_names_become_punycode_where_libcurl_can)
 {
 #ifdef CURLU_PUNYCODE
-    struct url name = parse("https://Bücher.test/"), address = parse("http://１２７.0.0.1/");
+    struct url name = parse("https://Bücher.test/");
+    struct url address = parse("http://１２７.0.0.1/");
 
     assert_string_equal(name.target, "https://xn--bcher-kva.test/");
     assert_string_equal(name.text, "https://Bücher.test/");
@@ -174,7 +175,8 @@ TEST(whatever_is_accepted_parses_again_to_the_same)
         for (uint64_t count = 1 + seeded_below(&seed, 7); count > 0; count--)
             buf_add_text(&text, pieces[seeded_below(&seed, COUNT_OF(pieces))]);
         if (url_parse(&url, buf_span(&text), &err)) {
-            struct url shown = parse(url.text), sent = parse(url.target);
+            struct url shown = parse(url.text);
+            struct url sent = parse(url.target);
 
             assert_string_equal(shown.target, url.target);
             assert_string_equal(sent.origin, url.origin);
