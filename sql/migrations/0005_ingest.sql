@@ -1,0 +1,193 @@
+-- Accepting events. The API's batches and hookd.publish() both end in hookd.accept().
+
+CREATE TABLE hookd.idempotency_keys (
+    event_id uuid NOT NULL,
+    tenant   text COLLATE "C" NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    digest   bytea NOT NULL, -- of the type and data, since the key may outlive them
+    PRIMARY KEY (tenant, key)
+);
+CREATE INDEX ON hookd.idempotency_keys USING brin (event_id) WITH (autosummarize = on);
+
+CREATE TYPE hookd.new_event AS (
+    item            integer, -- its place in the call, from 0
+    request         integer, -- events that share this are stored all or none
+    event_id        uuid,
+    tenant          text,
+    type            text,
+    data            bytea,
+    idempotency_key text,
+    occurred_at     timestamptz,
+    deliver_at      timestamptz,
+    channels        text[],
+    reference       text,
+    only_endpoint   bigint
+);
+
+CREATE TYPE hookd.receipt AS (item integer, event_id uuid, deliveries integer, duplicate boolean);
+
+CREATE FUNCTION hookd.digest(type text, data bytea) RETURNS bytea LANGUAGE sql STABLE
+RETURN substr(sha256(convert_to(type || chr(10), 'UTF8') || data), 1, 16);
+
+-- A text that is equal for two payloads that differ only in key order, spacing and escapes. jsonb does
+-- the sorting, once it can lose nothing: every scalar is first turned into a string that it can hold.
+CREATE FUNCTION hookd.canonical(data bytea) RETURNS text LANGUAGE plpgsql STABLE STRICT AS $$
+DECLARE
+    marked text := convert_from(data, 'UTF8');
+    sorted text;
+BEGIN
+    -- A backslash becomes our own escape, for itself, quotes, NUL and lone surrogates.
+    marked := regexp_replace(replace(marked, '\\', '\u005c'), '\\u005[cC]', '\\u005cb', 'g');
+    marked := replace(replace(marked, '\"', '\u005cq'), '\u0022', '\u005cq');
+    marked := regexp_replace(marked,
+        '\\u(0000|d[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\u)d[c-f]..)', '\\u005cu\1', 'gi');
+    SELECT string_agg(CASE WHEN n % 2 = 0 THEN '"s' || part || '"'
+                           ELSE regexp_replace(regexp_replace(part, '\s+', '', 'g'),
+                                               '[^][{}:,]+', '"v\&"', 'g') END, '' ORDER BY n)
+      INTO marked FROM string_to_table(marked, '"') WITH ORDINALITY AS parts (part, n);
+    sorted := marked::jsonb::text;
+    -- With a repeated key, order has meaning and jsonb has dropped something.
+    RETURN CASE WHEN length(sorted) - length(replace(sorted, '"', ''))
+                   = length(marked) - length(replace(marked, '"', '')) THEN sorted ELSE marked END;
+END $$;
+
+-- Inserts the keys that are free, and says whether all were. It waits for another transaction that
+-- holds one of them, for as long as lock_timeout allows. Sorting keeps two callers from deadlocking.
+CREATE FUNCTION hookd.reserve_keys(events hookd.new_event[]) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    all_free boolean;
+BEGIN
+    WITH keyed AS (
+        SELECT item, event_id, tenant, idempotency_key AS key, hookd.digest(type, data) AS digest
+          FROM unnest(events) WHERE idempotency_key IS NOT NULL
+    ), reserved AS (
+        INSERT INTO hookd.idempotency_keys
+        SELECT event_id, tenant, key, digest FROM keyed
+         ORDER BY tenant COLLATE "C", key COLLATE "C", item
+            ON CONFLICT DO NOTHING
+        RETURNING 1
+    )
+    SELECT (SELECT count(*) FROM reserved) = (SELECT count(*) FROM keyed) INTO all_free;
+    RETURN all_free;
+END $$;
+
+-- The same, passing over the keys that it would have to wait for.
+CREATE FUNCTION hookd.reserve_keys_without_waiting(events hookd.new_event[]) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    event hookd.new_event;
+BEGIN
+    RETURN hookd.reserve_keys(events);
+EXCEPTION WHEN lock_not_available THEN
+    SET LOCAL lock_timeout = '1ms';
+    FOR event IN SELECT * FROM unnest(events) WHERE idempotency_key IS NOT NULL ORDER BY item LOOP
+        BEGIN
+            PERFORM hookd.reserve_keys(ARRAY[event]);
+        EXCEPTION WHEN lock_not_available THEN
+            NULL;
+        END;
+    END LOOP;
+    SET LOCAL lock_timeout = '0';
+    RETURN false;
+END $$ SET lock_timeout = '10ms';
+
+-- Stores events with their deliveries. It reads the endpoints without locking them.
+CREATE FUNCTION hookd.store(events hookd.new_event[]) RETURNS SETOF hookd.receipt
+LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY
+    WITH stored AS (
+        INSERT INTO hookd.events (event_id, occurred_at, deliver_at, kept, tenant, type, channels,
+                                  reference, idempotency_key, only_endpoint, data)
+        SELECT event_id, coalesce(occurred_at, clock_timestamp()), deliver_at,
+               NOT event_id <@ (SELECT ids FROM hookd.partitioned), tenant, type, channels,
+               reference, idempotency_key, only_endpoint, data
+          FROM unnest(events)
+    ), routed AS MATERIALIZED (
+        -- A claim steps past old rows by due_at, so that is never in the past and is seldom tied.
+        SELECT n.item, n.event_id, e.id AS endpoint_id, n.tenant, n.type, octet_length(n.data) AS size,
+               greatest(clock_timestamp(), n.deliver_at + random() * interval '999 microseconds') AS due_at,
+               hookd.time_paused(e) AS paused
+          FROM unnest(events) n
+          LEFT JOIN hookd.endpoints e
+            ON e.tenant = n.tenant AND e.status <> 'deleted' AND e.status <> 'disabled'
+           AND coalesce(e.id = n.only_endpoint, hookd.wants(e, n.type, n.channels))
+    ), queued AS (
+        INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
+        SELECT event_id, endpoint_id, due_at, due_at - paused, size, tenant, type
+          FROM routed WHERE endpoint_id IS NOT NULL
+    )
+    SELECT item, event_id, count(endpoint_id)::integer, false FROM routed GROUP BY item, event_id;
+END $$;
+
+-- Refuses an event unless it is the one that first used its key.
+CREATE FUNCTION hookd.check_repeat(event hookd.new_event, first_id uuid) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    first hookd.events;
+    difference text;
+BEGIN
+    IF first_id IS NULL THEN
+        RAISE serialization_failure USING MESSAGE = 'the idempotency key has just expired; try again';
+    END IF;
+    SELECT * INTO first FROM hookd.events WHERE event_id = first_id;
+    difference := CASE
+        WHEN first.type <> event.type THEN 'which has another type'
+        WHEN first.data IS NULL THEN 'whose data was not the same bytes, and is no longer stored'
+        WHEN hookd.canonical(first.data) <> hookd.canonical(event.data) THEN 'which has other data' END;
+    IF difference IS NOT NULL THEN
+        PERFORM hookd.refuse(422, 'idempotency_key_reused',
+                             format('this idempotency_key belongs to event %s, %s', first_id, difference),
+                             'idempotency_key', event.item);
+    END IF;
+END $$;
+
+-- Accepts events, and gives a receipt for each.
+--
+-- A call that is `shared` between requests never waits or fails for one of them. A request that needs
+-- a wait or a closer look gets no receipts and stores nothing, and is then to be sent alone.
+CREATE FUNCTION hookd.accept(events hookd.new_event[], shared boolean) RETURNS SETOF hookd.receipt
+LANGUAGE plpgsql AS $$
+DECLARE
+    -- By item: the event that holds the key (its own id if it has none), and whether with the same bytes.
+    holders uuid[];
+    same boolean[];
+    set_aside integer[] := '{}';
+BEGIN
+    IF (CASE WHEN NOT EXISTS (SELECT FROM unnest(events) WHERE idempotency_key IS NOT NULL) THEN true
+             WHEN shared THEN hookd.reserve_keys_without_waiting(events)
+             ELSE hookd.reserve_keys(events) END) THEN
+        RETURN QUERY SELECT * FROM hookd.store(events);
+        RETURN;
+    END IF;
+
+    SELECT array_agg(CASE WHEN n.idempotency_key IS NULL THEN n.event_id ELSE k.event_id END ORDER BY n.item),
+           array_agg(n.idempotency_key IS NULL OR k.digest IS NOT DISTINCT FROM hookd.digest(n.type, n.data)
+                     ORDER BY n.item)
+      INTO holders, same
+      FROM unnest(events) n
+      LEFT JOIN hookd.idempotency_keys k ON k.tenant = n.tenant AND k.key = n.idempotency_key;
+
+    IF shared AND false = ANY (same) THEN
+        -- Exact repeats go too: they may repeat an event that is being set aside.
+        set_aside := ARRAY(SELECT DISTINCT request FROM unnest(events)
+                            WHERE holders[item + 1] IS DISTINCT FROM event_id);
+        DELETE FROM hookd.idempotency_keys k USING unnest(events) n
+         WHERE n.request = ANY (set_aside)
+           AND k.tenant = n.tenant AND k.key = n.idempotency_key AND k.event_id = n.event_id;
+    END IF;
+
+    RETURN QUERY SELECT * FROM hookd.store(ARRAY(
+        SELECT n FROM unnest(events) n WHERE holders[n.item + 1] = n.event_id AND n.request <> ALL (set_aside)));
+    IF NOT shared THEN
+        PERFORM hookd.check_repeat(n, holders[n.item + 1]) FROM unnest(events) n WHERE NOT same[n.item + 1];
+    END IF;
+    RETURN QUERY
+    SELECT n.item, holders[n.item + 1],
+           (SELECT count(*)::integer FROM hookd.deliveries d WHERE d.event_id = holders[n.item + 1]), true
+      FROM unnest(events) n WHERE holders[n.item + 1] <> n.event_id AND n.request <> ALL (set_aside);
+END $$
+-- Plans must not depend on statistics, or on the settings of an application's session.
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
+SET enable_hashjoin = off SET enable_mergejoin = off SET enable_memoize = off SET jit = off
+SET work_mem = '64MB';

@@ -1,0 +1,22 @@
+-- name: list
+SELECT 'att_' || encode(uuid_send(event_id) || int8send(endpoint_id) || int4send(number), 'hex') AS id,
+       hookd.show_delivery_id(event_id, endpoint_id) AS delivery_id, event_id,
+       hookd.show_id('ep', endpoint_id) AS endpoint_id, tenant, number, trigger, guarantee, started_at,
+       duration_ms,
+       (SELECT url FROM hookd.endpoint_revisions r
+         WHERE r.endpoint_id = a.endpoint_id AND r.revision = a.revision) AS url,
+       outcome, status_code, error, error_detail, response_body, response_truncated,
+       json_build_array(started_at, event_id, endpoint_id, number)::text AS _cursor
+  FROM hookd.attempts a
+ WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
+   AND hookd.matches(event_id, @event_id::uuid) AND hookd.matches(event_id, @delivery_event::uuid)
+   AND hookd.matches(endpoint_id, @endpoint_id::bigint) AND hookd.matches(endpoint_id, @delivery_endpoint::bigint)
+   AND hookd.matches(outcome, @outcome::text)
+   -- Always true, but it lets the planner use the index by endpoint and time.
+   AND started_at > '-infinity'
+   AND hookd.within(started_at, @since::timestamptz, @until::timestamptz)
+   AND (@cursor::jsonb IS NULL
+        OR started_at <= (@cursor->>0)::timestamptz
+       AND (started_at, event_id, endpoint_id, number) <
+           ((@cursor->>0)::timestamptz, (@cursor->>1)::uuid, (@cursor->>2)::bigint, (@cursor->>3)::integer))
+ ORDER BY started_at DESC, a.event_id DESC, a.endpoint_id DESC, number DESC LIMIT @fetch::integer;

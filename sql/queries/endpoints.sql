@@ -1,0 +1,103 @@
+-- @changes is an object of columns and their new values.
+
+-- name: create
+-- The tenant's row is locked, so that the count is exact.
+INSERT INTO hookd.tenants (tenant) VALUES (@tenant::text)
+    ON CONFLICT (tenant) DO UPDATE SET tenant = excluded.tenant WHERE false;
+SELECT hookd.refuse(422, 'too_many_endpoints', 'a tenant can have at most 1,000 endpoints', 'tenant')
+  FROM hookd.endpoints WHERE tenant = @tenant::text AND status <> 'deleted'
+HAVING count(*) >= 1000 AND bool_or(external_id = @external_id::text) IS NOT TRUE;
+WITH created AS (
+    INSERT INTO hookd.endpoints
+           (tenant, external_id, status, url, url_credentials, reconcile_url, reconcile_credentials,
+            event_types, channels, guarantee, retry_schedule, retry_window, timeout, max_concurrency,
+            rate_limit, format, headers, key_header_digest, signature, signature_format, secret,
+            send_fingerprint, auto_replay, disable_on_410, email, description, metadata)
+    SELECT tenant, external_id, status, url, url_credentials, reconcile_url, reconcile_credentials,
+           event_types, channels, guarantee, retry_schedule, retry_window, timeout, max_concurrency,
+           rate_limit, format, headers, key_header_digest, signature, signature_format, secret,
+           send_fingerprint, auto_replay, disable_on_410, email, description, @metadata::json
+      FROM jsonb_populate_record(NULL::hookd.endpoints, @changes::jsonb)
+        ON CONFLICT (tenant, external_id) WHERE external_id IS NOT NULL AND status <> 'deleted' DO NOTHING
+    RETURNING id
+)
+SELECT set_config('hookd.created', coalesce((SELECT id::text FROM created), ''), true);
+SELECT a.*, e.secret AS _secret, current_setting('hookd.created') <> '' AS _created
+  FROM hookd.endpoints e JOIN hookd.api_endpoints a ON a._id = e.id
+ WHERE e.id = coalesce(nullif(current_setting('hookd.created'), '')::bigint,
+                       (SELECT id FROM hookd.endpoints
+                         WHERE tenant = @tenant::text AND external_id = @external_id::text
+                           AND status <> 'deleted'));
+
+-- name: get
+SELECT * FROM hookd.api_endpoints WHERE _id = @endpoint_id::bigint AND hookd.visible(tenant, @scope::text);
+
+-- name: get_stored
+SELECT to_jsonb(jsonb_populate_record(e, '{"metadata": null}'))::text FROM hookd.endpoints e
+ WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
+
+-- name: list
+SELECT *, _id::text AS _cursor FROM hookd.api_endpoints
+ WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
+   AND hookd.matches(status, @status::text) AND hookd.matches(external_id, @external_id::text)
+   AND (@since::timestamptz IS NULL OR _id >= hookd.first_id(@since))
+   AND (@until::timestamptz IS NULL OR _id < hookd.first_id(@until))
+   AND (@cursor::bigint IS NULL OR _id < @cursor)
+ ORDER BY _id DESC LIMIT @fetch::integer;
+
+-- name: update
+-- @changes were checked against @version; if that has passed, the caller starts again.
+SELECT FROM hookd.endpoints WHERE id = @endpoint_id::bigint FOR NO KEY UPDATE;
+SELECT hookd.refuse(409, 'changed_meanwhile', 'the endpoint is being changed by another request')
+  FROM hookd.endpoints WHERE id = @endpoint_id::bigint AND version <> @version::integer;
+SELECT hookd.refuse(409, 'external_id_taken', 'another endpoint of this tenant has this external_id',
+                    'external_id')
+  FROM hookd.endpoints e JOIN hookd.endpoints other USING (tenant)
+ WHERE e.id = @endpoint_id::bigint AND other.id <> e.id AND other.external_id = @external_id::text
+   AND other.status <> 'deleted';
+UPDATE hookd.endpoints e
+   SET (external_id, status, url, url_credentials, reconcile_url, reconcile_credentials, event_types,
+        channels, guarantee, retry_schedule, retry_window, timeout, max_concurrency, rate_limit, format,
+        headers, key_header_digest, signature, signature_format, secret, old_secrets, send_fingerprint,
+        auto_replay, disable_on_410, email, description) =
+       (SELECT external_id, status, url, url_credentials, reconcile_url, reconcile_credentials, event_types,
+               channels, guarantee, retry_schedule, retry_window, timeout, max_concurrency, rate_limit, format,
+               headers, key_header_digest, signature, signature_format, secret, old_secrets, send_fingerprint,
+               auto_replay, disable_on_410, email, description
+          FROM jsonb_populate_record(e, @changes::jsonb - 'metadata')),
+       metadata = CASE WHEN @changes ? 'metadata' THEN @metadata::json ELSE metadata END,
+       updated_at = now()
+ WHERE id = @endpoint_id::bigint;
+UPDATE hookd.endpoint_health
+   SET epoch = epoch + 1, failures = 0, distress = 0, failing_since = NULL, last_error = NULL,
+       probe_gap = NULL, next_probe_at = NULL, hold_until = NULL
+ WHERE endpoint_id = @endpoint_id::bigint AND @changes::jsonb->>'status' = 'active';
+SELECT hookd.drain(@endpoint_id::bigint, 1000);
+SELECT * FROM hookd.api_endpoints WHERE _id = @endpoint_id::bigint;
+
+-- name: delete
+SELECT hookd.delete_endpoint(id, 1000) FROM hookd.endpoints
+ WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
+
+-- name: test
+WITH endpoint AS (
+    SELECT id, tenant, status, coalesce(@type::text, 'hookd.test') AS type FROM hookd.endpoints
+     WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text)
+)
+SELECT r.event_id, hookd.show_delivery_id(r.event_id, e.id) AS delivery_id
+  FROM endpoint e, LATERAL hookd.accept(ARRAY[(
+           0, 0, hookd.new_event_id(), e.tenant, e.type,
+           convert_to(coalesce(@data::text, (SELECT example::text FROM hookd.event_types WHERE name = e.type),
+                               '{"message":"This is a test event."}'), 'UTF8'),
+           NULL, NULL, NULL, NULL, NULL, e.id)::hookd.new_event], false) r
+ WHERE e.status <> 'disabled' OR hookd.refuse(409, 'wrong_state', 'the endpoint is disabled');
+
+-- name: load
+-- What the endpoint's owner needs in order to send.
+SELECT e.id, e.version, e.tenant, e.status, e.timeout, e.max_concurrency, e.rate_limit, e.format = 'data',
+       e.send_fingerprint, e.disable_on_410, e.url, e.url_credentials, e.reconcile_url,
+       e.reconcile_credentials, e.headers::text, e.signature, e.signature_format::text, e.secret,
+       e.old_secrets::text, h.epoch, h.failures, h.distress, h.failing_since, h.last_success_at,
+       h.probe_gap, h.next_probe_at, h.hold_until, h.last_error
+  FROM hookd.endpoints e JOIN hookd.endpoint_health h ON h.endpoint_id = e.id
+ WHERE e.id = ANY (@endpoint_ids::bigint[]);

@@ -1,0 +1,35 @@
+-- name: accept
+SELECT * FROM hookd.accept(ARRAY(
+    SELECT (place - 1, request, hookd.new_event_id(), tenant, type, data, idempotency_key, occurred_at,
+            deliver_at, channels::text[], reference, NULL)::hookd.new_event
+      FROM unnest(@requests::integer[], @tenants::text[], @types::text[], @data::bytea[], @keys::text[],
+                  @timestamps::timestamptz[], @deliver_at::timestamptz[], @channels::text[],
+                  @references::text[])
+           WITH ORDINALITY n (request, tenant, type, data, idempotency_key, occurred_at, deliver_at,
+                              channels, reference, place)), @shared::boolean);
+
+-- name: limit_wait
+SELECT set_config('lock_timeout', '10s', true);
+
+-- name: load
+-- The bounds let the server pass over every partition that cannot hold one of these.
+SELECT v.event_id, v.type, v.occurred_at, v.idempotency_key, v.data,
+       CASE WHEN @with_key_fields::boolean
+            THEN (SELECT to_json(t.key_fields)::text FROM hookd.event_types t WHERE t.name = v.type) END
+  FROM hookd.events v
+ WHERE v.event_id = ANY (@event_ids::uuid[]) AND v.event_id BETWEEN @first::uuid AND @last::uuid;
+
+-- name: get
+SELECT a.*, convert_from(v.data, 'UTF8')::json AS data, to_json(t.key_fields)::text AS _key_fields
+  FROM hookd.api_events a JOIN hookd.events v USING (event_id)
+  LEFT JOIN hookd.event_types t ON t.name = v.type
+ WHERE a.event_id = @event_id::uuid AND hookd.visible(a.tenant, @scope::text);
+
+-- name: list
+SELECT *, event_id::text AS _cursor FROM hookd.api_events
+ WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
+   AND hookd.matches(type, @type::text) AND hookd.matches(reference, @reference::text)
+   AND hookd.matches(idempotency_key, @idempotency_key::text)
+   AND hookd.accepted_within(event_id, @since::timestamptz, @until::timestamptz)
+   AND (@cursor::uuid IS NULL OR event_id < @cursor)
+ ORDER BY event_id DESC LIMIT @fetch::integer;

@@ -1,0 +1,120 @@
+-- Finding and claiming work. @shards has a bit set for each shard that the dispatcher owns.
+
+-- name: cursor
+SELECT pg_current_snapshot()::text, clock_timestamp();
+
+-- name: discover
+-- What has been committed since the snapshot @cursor, by transactions of any length.
+SELECT endpoint_id, min(due_at) FROM (
+    SELECT endpoint_id, due_at, claim_token FROM hookd.queue
+     WHERE txid >= pg_snapshot_xmax(@cursor::pg_snapshot) AND txid < pg_snapshot_xmax(pg_current_snapshot())
+     UNION ALL
+    SELECT endpoint_id, due_at, claim_token FROM hookd.queue
+     WHERE txid = ANY (ARRAY(SELECT x FROM pg_snapshot_xip(@cursor) x
+                              WHERE pg_visible_in_snapshot(x, pg_current_snapshot())))
+) found
+ WHERE claim_token IS NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
+ GROUP BY endpoint_id LIMIT @most::integer;
+SELECT id, version FROM (
+    SELECT id, version FROM hookd.endpoints
+     WHERE txid >= pg_snapshot_xmax(@cursor::pg_snapshot) AND txid < pg_snapshot_xmax(pg_current_snapshot())
+     UNION ALL
+    SELECT id, version FROM hookd.endpoints
+     WHERE txid = ANY (ARRAY(SELECT x FROM pg_snapshot_xip(@cursor) x
+                              WHERE pg_visible_in_snapshot(x, pg_current_snapshot())))
+) changed
+ WHERE (@shards::bigint >> (id % 64)::integer) & 1 = 1 LIMIT @most::integer;
+
+-- name: census
+-- Everything in these shards: each endpoint's earliest work, then every claim.
+SELECT endpoint_id, min(due_at) FROM hookd.queue
+ WHERE claim_token IS NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
+ GROUP BY endpoint_id;
+SELECT event_id, endpoint_id, claim_token, lease_until <= now(), unresolved FROM hookd.queue
+ WHERE claim_token IS NOT NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1;
+
+-- name: still_claimed
+SELECT q.event_id, q.endpoint_id, q.claim_token, q.lease_until <= now(), q.unresolved
+  FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[]) w (event_id, endpoint_id, token),
+       LATERAL (SELECT * FROM hookd.queue
+                 WHERE event_id = w.event_id AND endpoint_id = w.endpoint_id AND claim_token = w.token
+                 LIMIT 1) q;
+
+-- name: claim
+-- For each endpoint, up to `count` due rows. Starting at `bound` steps over the index entries of rows
+-- that vacuum has not yet removed. Nothing is claimed under a stale version of the endpoint.
+WITH picked AS MATERIALIZED (
+    SELECT q.ctid AS place, e.revision, r.guarantee, q.size <= w.largest AS fits,
+           coalesce(e.timeout, @timeout::interval) + @margin::interval AS lease,
+           CASE WHEN q.unresolved THEN
+                    e.reconcile_url IS NULL
+                    OR e.url <> (SELECT url FROM hookd.endpoint_revisions
+                                  WHERE endpoint_id = e.id AND revision = q.sent_revision)
+                WHEN q.attempt_count > q.schedule_start THEN
+                    hookd.expiry(q.window_start, e, r.retry_window) <= now()
+                ELSE false END AS lapsed
+      FROM unnest(@endpoint_ids::bigint[], @versions::integer[], @bounds::timestamptz[],
+                  @counts::integer[], @largest::integer[]) w (id, version, bound, count, largest)
+      JOIN hookd.endpoints e ON e.id = w.id AND e.version = w.version AND e.status = 'active',
+           LATERAL (SELECT ctid, type, size, unresolved, sent_revision, attempt_count, schedule_start,
+                           window_start
+                      FROM hookd.queue
+                     WHERE endpoint_id = e.id AND due_at >= w.bound AND due_at <= now()
+                       AND claim_token IS NULL
+                     ORDER BY due_at LIMIT w.count FOR UPDATE SKIP LOCKED) q,
+           LATERAL hookd.rules(e, q.type) r
+), lapsed AS (
+    -- A retry past its window expires. An unknown outcome with nobody to ask waits for a person.
+    UPDATE hookd.queue q
+       SET stop_reason = CASE WHEN NOT q.unresolved THEN 'expired' END,
+           due_at = CASE WHEN NOT q.unresolved THEN q.due_at END
+      FROM picked WHERE q.ctid = picked.place AND picked.lapsed
+)
+UPDATE hookd.queue q
+   SET claim_token = @token::bigint, claimed_at = now(), lease_until = now() + picked.lease,
+       sent_revision = CASE WHEN q.unresolved THEN q.sent_revision ELSE picked.revision END,
+       sent_guarantee = CASE WHEN q.unresolved THEN q.sent_guarantee ELSE picked.guarantee END
+  FROM picked WHERE q.ctid = picked.place AND picked.fits AND NOT picked.lapsed
+RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee,
+          (date_part('epoch', now() - q.due_at) * 1e6)::bigint;
+-- What each endpoint has left. This read takes no locks, so skipped rows stay in view.
+SELECT (SELECT version FROM hookd.endpoints WHERE id = w.id), head.due_at, head.size
+  FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)
+  LEFT JOIN LATERAL (SELECT due_at, size FROM hookd.queue
+                      WHERE endpoint_id = w.id AND due_at >= w.bound AND claim_token IS NULL
+                      ORDER BY due_at LIMIT 1) head ON true;
+
+-- name: release_unseen
+-- Undoes a claim whose answer was lost with its connection, so that none of it was sent.
+UPDATE hookd.queue q
+   SET claim_token = NULL, claimed_at = NULL, lease_until = NULL, txid = pg_current_xact_id()
+  FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)
+ WHERE q.endpoint_id = w.id AND q.due_at >= w.bound AND q.claim_token = @token::bigint;
+
+-- name: drain
+SELECT hookd.drain(@endpoint_id::bigint, @most::integer);
+SELECT min(due_at) FROM (SELECT due_at FROM hookd.queue
+                          WHERE endpoint_id = @endpoint_id::bigint AND due_at IS NOT NULL
+                            AND claim_token IS NULL ORDER BY due_at LIMIT 1) head;
+
+-- name: expire
+-- For an endpoint that is not being claimed from. Gives the time of the next expiry.
+WITH waiting AS MATERIALIZED (
+    SELECT q.event_id, q.txid, hookd.expiry(q.window_start, e, r.retry_window) AS expiry
+      FROM hookd.endpoints e, hookd.queue q, LATERAL hookd.rules(e, q.type) r
+     WHERE e.id = @endpoint_id::bigint AND e.status = 'active' AND q.endpoint_id = e.id
+       AND q.due_at IS NOT NULL AND q.claim_token IS NULL AND NOT q.unresolved
+       AND (@breaker_open::boolean OR q.attempt_count > q.schedule_start)
+), expired AS (
+    UPDATE hookd.queue q SET stop_reason = 'expired'
+      FROM (SELECT locked.event_id
+              FROM (SELECT event_id, txid FROM waiting WHERE expiry <= now() LIMIT @most::integer) w,
+                   LATERAL (SELECT event_id FROM hookd.queue
+                             WHERE event_id = w.event_id AND endpoint_id = @endpoint_id
+                               -- Not claimed or resent meanwhile; as text, to keep off txid's index.
+                               AND claim_token IS NULL AND txid::text = w.txid::text
+                               FOR UPDATE SKIP LOCKED) locked) due
+     WHERE q.event_id = due.event_id AND q.endpoint_id = @endpoint_id
+    RETURNING 1
+)
+SELECT (SELECT min(expiry) FROM waiting WHERE expiry > now()), (SELECT count(*) FROM expired);

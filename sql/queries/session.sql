@@ -1,0 +1,37 @@
+-- A connection's own state.
+
+-- name: setup
+-- A 202 and a lease are promises, so commits are durable whatever the server's default.
+SELECT set_config('statement_timeout', @timeout::text, false),
+       set_config('idle_in_transaction_session_timeout', '10s', false),
+       set_config('idle_session_timeout', '0', false),
+       set_config('default_transaction_isolation', 'read committed', false),
+       set_config('standard_conforming_strings', 'on', false),
+       set_config('synchronous_commit',
+                  coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false),
+       set_config('TimeZone', 'UTC', false),
+       set_config('DateStyle', 'ISO', false),
+       set_config('jit', 'off', false);
+
+-- name: fix_plans
+-- The queue's statistics are often far from the truth. These leave index look-ups as the only plan.
+SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
+       set_config('work_mem', '64MB', false),
+       (SELECT count(set_config('enable_' || plan, 'off', false))
+          FROM unnest('{seqscan,bitmapscan,hashjoin,mergejoin,sort,memoize}'::text[]) AS plan);
+
+-- name: mark
+SELECT set_config('hookd.session', @nonce::text, false);
+
+-- name: read_mark
+SELECT coalesce(current_setting('hookd.session', true) = @nonce::text, false);
+
+-- name: begin
+BEGIN;
+
+-- name: commit
+COMMIT;
+
+-- name: ready
+SELECT NOT pg_is_in_recovery() AND NOT current_setting('transaction_read_only')::boolean
+  FROM hookd.settings;

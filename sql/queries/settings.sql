@@ -1,0 +1,4 @@
+-- name: share
+UPDATE hookd.settings
+   SET max_event_size = @max_event_size::integer, retry_schedule = @retry_schedule::interval[],
+       retry_window = @retry_window::interval;

@@ -1,0 +1,38 @@
+-- Which dispatcher owns which endpoints. Advisory locks in class 1752132401 are shards; the shared
+-- one in class 1752132402 counts the dispatchers alive.
+
+-- name: join
+-- A frozen daemon's session ends by itself, and its locks with it.
+SELECT set_config('hookd.session', @nonce::text, false),
+       set_config('idle_session_timeout', @patience::text, false),
+       set_config('idle_in_transaction_session_timeout', @patience::text, false),
+       set_config('tcp_user_timeout', @patience::text, false),
+       pg_advisory_lock_shared(1752132402, 0);
+
+-- name: check_session
+-- Starts every later transaction, so that nothing is claimed by a session that holds no locks.
+SELECT hookd.refuse(409, 'session_changed', 'the session that held the shard locks is gone')
+ WHERE current_setting('hookd.session', true) IS DISTINCT FROM @nonce::text;
+
+-- name: balance
+-- Takes free shards up to this dispatcher's share. Dispatchers are ranked, so that shares add up to
+-- exactly the number of shards.
+WITH locks AS MATERIALIZED (
+    SELECT classid, objid::integer AS shard, pid FROM pg_locks
+     WHERE locktype = 'advisory' AND granted AND objsubid = 2 AND classid IN (1752132401, 1752132402)
+       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+), share AS MATERIALIZED (
+    SELECT ((63 - count(*) FILTER (WHERE pid < pg_backend_pid()) + count(*)) / count(*))::integer AS shards
+      FROM locks WHERE classid = 1752132402
+), free AS MATERIALIZED (
+    SELECT candidate FROM generate_series(0, 63) AS candidate
+     WHERE candidate NOT IN (SELECT shard FROM locks WHERE classid = 1752132401)
+), taken AS MATERIALIZED (
+    SELECT candidate FROM free WHERE pg_try_advisory_lock(1752132401, candidate)
+     LIMIT greatest(0, (SELECT shards FROM share) - bit_count(@held::bigint::bit(64)))
+)
+SELECT (SELECT shards FROM share), (SELECT coalesce(bit_or(1::bigint << candidate), 0) FROM taken);
+
+-- name: release
+SELECT pg_advisory_unlock(1752132401, shard) FROM generate_series(0, 63) AS shard
+ WHERE (@released::bigint >> shard) & 1 = 1;
