@@ -36,6 +36,10 @@ SELECT * FROM hookd.api_endpoints WHERE _id = @endpoint_id::bigint AND hookd.vis
 SELECT to_jsonb(jsonb_populate_record(e, '{"metadata": null}'))::text FROM hookd.endpoints e
  WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
 
+-- name: get_secret
+SELECT tenant, signature, secret AS _secret FROM hookd.endpoints
+ WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
+
 -- name: list
 SELECT *, _id::text AS _cursor FROM hookd.api_endpoints
  WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
@@ -64,7 +68,7 @@ UPDATE hookd.endpoints e
                channels, guarantee, retry_schedule, retry_window, timeout, max_concurrency, rate_limit, format,
                headers, key_header_digest, signature, signature_format, secret, old_secrets, send_fingerprint,
                auto_replay, disable_on_410, email, description
-          FROM jsonb_populate_record(e, @changes::jsonb - 'metadata')),
+          FROM jsonb_populate_record(e, @changes::jsonb)),
        metadata = CASE WHEN @changes ? 'metadata' THEN @metadata::json ELSE metadata END,
        updated_at = now()
  WHERE id = @endpoint_id::bigint;

@@ -1,9 +1,9 @@
 -- name: accept
 SELECT * FROM hookd.accept(ARRAY(
-    SELECT (place - 1, request, hookd.new_event_id(), tenant, type, data, idempotency_key, occurred_at,
-            deliver_at, channels::text[], reference, NULL)::hookd.new_event
+    SELECT (place - 1, request, hookd.new_event_id(), tenant, type, data, idempotency_key,
+            occurred_at::timestamptz, deliver_at::timestamptz, channels::text[], reference, NULL)::hookd.new_event
       FROM unnest(@requests::integer[], @tenants::text[], @types::text[], @data::bytea[], @keys::text[],
-                  @timestamps::timestamptz[], @deliver_at::timestamptz[], @channels::text[],
+                  @timestamps::text[], @deliver_at::text[], @channels::text[],
                   @references::text[])
            WITH ORDINALITY n (request, tenant, type, data, idempotency_key, occurred_at, deliver_at,
                               channels, reference, place)), @shared::boolean);

@@ -4,8 +4,9 @@ SELECT current_setting('server_version_num')::integer, current_setting('server_e
 
 -- name: lock
 -- Held until the commit, so that daemons that start together take turns.
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SET LOCAL statement_timeout = 0;
-SET LOCAL check_function_bodies = on;
+SET LOCAL standard_conforming_strings = on;
 SELECT pg_advisory_xact_lock(1752132400, 0);
 -- Asked first, since CREATE SCHEMA IF NOT EXISTS needs a right that the schema's owner may lack.
 DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'hookd') THEN CREATE SCHEMA hookd; END IF; END $$;

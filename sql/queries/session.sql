@@ -33,5 +33,5 @@ BEGIN;
 COMMIT;
 
 -- name: ready
-SELECT NOT pg_is_in_recovery() AND NOT current_setting('transaction_read_only')::boolean
-  FROM hookd.settings;
+-- Writes nothing, but a server that takes no writes refuses it.
+DELETE FROM hookd.settings WHERE false;

@@ -1,0 +1,209 @@
+#include "api/api.h"
+
+#include "api/call.h"
+#include "api/events.h"
+#include "base/mem.h"
+#include "base/scan.h"
+#include "http/path.h"
+#include "store/ingest.h"
+
+enum { SMALL_BODY_SIZE = 512 * KIB, EVENT_FIELDS_SIZE = 64 * KIB };
+
+static bool refuse_path(const struct http_request *request, struct error *err)
+{
+    return error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", http_path(request));
+}
+
+static bool refuse_method(struct http_request *request, struct error *err)
+{
+    struct buf allowed = {0};
+    struct http_match match;
+
+    for (const struct route *route = routes; route->method; route++) {
+        if (http_path_match(&match, route->path, http_path(request)))
+            buf_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "", route->method);
+    }
+    if (allowed.size == 0)
+        return refuse_path(request, err);
+    http_add_header(request, "allow", buf_text(&allowed));
+    error_set(err, ERROR_METHOD, "this path takes %s, not %s", buf_text(&allowed),
+              http_method(request));
+    buf_free(&allowed);
+    return false;
+}
+
+static bool find_route(struct call *call, struct http_match *match, struct error *err)
+{
+    for (const struct route *route = routes; route->method; route++) {
+        if (strcmp(route->method, http_method(call->request)) == 0 &&
+            http_path_match(match, route->path, http_path(call->request))) {
+            call->route = route;
+            return true;
+        }
+    }
+    return refuse_method(call->request, err);
+}
+
+static bool read_capture(struct call *call, const struct http_capture *capture, struct error *err)
+{
+    const struct field *field = field_find(route_captures, capture->name);
+    struct buf text = {0};
+    bool ok = http_path_decode(&text, capture->value)
+                  ? field_read_text(call->args, field, buf_span(&text), err)
+                  : error_set(err, ERROR_INVALID, "the path has a %% that starts no escape");
+
+    buf_free(&text);
+    /* What cannot be an id names nothing. Only a PUT chooses a name, and so can choose a bad one. */
+    return ok || (strcmp(call->route->method, "PUT") != 0 && refuse_path(call->request, err));
+}
+
+struct parameters {
+    struct call *call;
+    struct error *err;
+};
+
+static bool read_parameter(struct span name, struct span value, void *arg)
+{
+    const struct parameters *reading = arg;
+    const struct field *fields = reading->call->route->query;
+    const struct field *field = field_find(fields, name);
+
+    if (!field)
+        return field_refuse_unknown(fields, name, "parameter", reading->err);
+    return field_read_text(reading->call->args, field, value, reading->err);
+}
+
+static bool read_head(struct call *call, struct error *err)
+{
+    struct http_match match;
+
+    if (!find_route(call, &match, err) || !access_admit(call, err))
+        return false;
+    for (size_t i = 0; i < match.count; i++) {
+        if (!read_capture(call, &match.captures[i], err))
+            return false;
+    }
+    /* Probes and browsers add parameters of their own to the pages that need no key. */
+    if (call->route->needs != PERMIT_ANYONE &&
+        !http_each_parameter(call->request, read_parameter, &(struct parameters){call, err}))
+        return false;
+    if (call->principal.scope)
+        json_object_set_new(call->args, "scope", json_string(call->principal.scope));
+    return call->api->ready || call->route->offline ||
+           error_set_code(err, ERROR_UNAVAILABLE, "unavailable",
+                          "hookd is starting, and is waiting for the database");
+}
+
+static size_t max_body_of(const struct call *call)
+{
+    size_t one_event = call->api->config->max_event_size + EVENT_FIELDS_SIZE;
+
+    switch (call->route->body_size) {
+    case BODY_EVENT:
+        return one_event;
+    case BODY_BATCH:
+        return EVENTS_MAX_BATCH_SIZE;
+    case BODY_SMALL:
+        break;
+    }
+    return SMALL_BODY_SIZE;
+}
+
+static bool on_headers(struct http_request *request, size_t *max_body, void *arg)
+{
+    struct call *call = NEW(struct call);
+    struct error err;
+
+    *call = (struct call){.api = arg, .request = request, .args = mem_check(json_object())};
+    http_set_context(request, call);
+    if (!read_head(call, &err)) {
+        http_respond_error(request, &err);
+        return false;
+    }
+    *max_body = max_body_of(call);
+    return true;
+}
+
+static bool read_body(struct call *call, struct error *err)
+{
+    const struct route *route = call->route;
+    bool optional = !route->body || !route->body[0].required;
+    struct span object;
+
+    if (route->body_size == BODY_BATCH || (optional && span_trim(call->body).size == 0))
+        return true;
+    return scan_document(&object, call->body, 1, err) &&
+           field_read_object(call->args, route->body, object, err);
+}
+
+static void on_body(struct http_request *request, struct span body, void *arg UNUSED)
+{
+    struct call *call = http_context(request);
+    struct error err;
+
+    call->body = body;
+    if (read_body(call, &err))
+        call->route->handle(call);
+    else
+        call_fail(call, &err);
+}
+
+static void free_call(void *context)
+{
+    struct call *call = context;
+
+    json_decref(call->args);
+    free(call);
+}
+
+struct api *api_new(struct event_base *loop, const struct api_options *options, struct error *err)
+{
+    const struct config *config = options->config;
+    struct api *api = NEW(struct api);
+
+    api->config = config;
+    api->options = *options;
+    api->db = db_new(loop, &(struct db_options){.url = config->database_url,
+                                                .purpose = "api",
+                                                .connections = 4,
+                                                .max_waiting = 1000,
+                                                .deadline = 5 * SECOND});
+    api->ingest = ingest_new(loop, config->database_url);
+    api->server = http_server_new(loop,
+                                  &(struct http_options){.listen = config->listen,
+                                                         .tls_cert = config->tls_cert,
+                                                         .tls_key = config->tls_key,
+                                                         .share_port = config->share_port,
+                                                         .max_connections = options->max_connections},
+                                  &(struct http_handler){on_headers, on_body, free_call, api}, err);
+    if (api->server)
+        return api;
+    api_free(api);
+    return NULL;
+}
+
+void api_set_ready(struct api *api)
+{
+    api->ready = true;
+}
+
+const char *api_url(const struct api *api)
+{
+    return http_server_url(api->server);
+}
+
+void api_drain(struct api *api, void (*drained)(void *arg), void *arg)
+{
+    http_server_drain(api->server, drained, arg);
+}
+
+void api_free(struct api *api)
+{
+    if (!api)
+        return;
+    /* These answer what is still open, so the server goes last. */
+    ingest_free(api->ingest);
+    db_free(api->db);
+    http_server_free(api->server);
+    free(api);
+}

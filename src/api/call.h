@@ -1,0 +1,59 @@
+/* call.h: one request on its way through the API, and the usual ways to answer it. */
+#pragma once
+
+#include "api/api.h"
+#include "api/route.h"
+#include "db/pool.h"
+#include "http/server.h"
+
+struct api {
+    const struct config *config;
+    struct api_options options;
+    struct http_server *server;
+    struct db *db;
+    struct ingest *ingest;
+    bool ready;
+    usec next_complaint; /* failures of the database are logged once a second at most */
+};
+
+/* Valid until it has been answered. */
+struct call {
+    struct api *api;
+    struct http_request *request;
+    const struct route *route;
+    struct principal principal;
+    struct span body;
+    /* The checked captures, parameters and fields, and the caller's "scope". Queries take their
+     * parameters from here by name, and a handler may add more. */
+    json_t *args;
+    void (*then)(struct call *call, const struct db_result *result);
+    unsigned tries;
+};
+
+/* NULL when absent or null. */
+const char *call_text(const struct call *call, const char *name);
+
+/* Runs `query`, and the route's `then` if it has one. A failure is answered here; `then` gets only
+ * a result that was committed. */
+void call_run(struct call *call, const struct sql_query *query,
+              void (*then)(struct call *call, const struct db_result *result));
+
+/* The same transaction, for a handler that deals with failures itself. */
+struct db_call *call_prepare(const struct call *call, const struct sql_query *query);
+
+/* Tells the dispatcher that there may be work. */
+void call_announce_change(const struct call *call);
+
+/* Takes the buffer. A `status` of 0 is the route's own. */
+void call_reply(struct call *call, unsigned status, struct buf *json);
+void call_fail(struct call *call, const struct error *err);
+
+/* Gives the first row of the last statement; if there is none, answers 404 and returns false. */
+bool call_find_row(struct db_rows *row, struct call *call, const struct db_result *result) MUST_CHECK;
+
+/* Answers with that row. */
+void call_reply_row(struct call *call, const struct db_result *result);
+
+/* Handlers that run the route's `sql`, and answer with its row, or with 204. */
+route_handler call_answer_row;
+route_handler call_answer_nothing;

@@ -1,0 +1,45 @@
+#include "api/deliveries.h"
+
+#include "api/call.h"
+#include "api/page.h"
+#include "policy/outcome.h"
+
+static const char *const statuses[] = {"pending", "claimed",   "delivered", "needs_reconciliation",
+                                       "dead",    "cancelled", NULL};
+
+static const char *const dead_reasons[] = {"exhausted",         "expired",  "at_most_once",
+                                           "endpoint_disabled", "given_up", NULL};
+
+static const struct field history_filters[] = {
+    {"tenant", FIELD_NAME},
+    {"endpoint_id", FIELD_ID, .prefix = "ep"},
+    {"event_id", FIELD_UUID},
+    {.more = page_fields},
+};
+
+const struct field delivery_filters[] = {
+    {"status", FIELD_CHOICE, .choices = statuses},
+    {.more = history_filters},
+};
+
+const struct field dead_letter_filters[] = {
+    {"reason", FIELD_CHOICE, .choices = dead_reasons},
+    {.more = history_filters},
+};
+
+const struct field attempt_filters[] = {
+    {"delivery_id", FIELD_DELIVERY_ID},
+    {"outcome", FIELD_CHOICE, .choices = outcome_names},
+    {.more = history_filters},
+};
+
+const struct field resend_fields[] = {
+    {"force", FIELD_BOOLEAN},
+    {0},
+};
+
+void deliveries_list_dead(struct call *call)
+{
+    json_object_set_new(call->args, "status", json_string("dead"));
+    page_answer(call);
+}

@@ -1,0 +1,216 @@
+#include "api/events.h"
+
+#include "api/call.h"
+#include "api/page.h"
+#include "base/mem.h"
+#include "base/quantity.h"
+#include "base/scan.h"
+#include "db/json.h"
+#include "policy/fingerprint.h"
+#include "store/ingest.h"
+
+const struct field event_fields[] = {
+    {"tenant", FIELD_NAME, .required = true},
+    {"type", FIELD_NAME, .required = true},
+    {"data", FIELD_JSON, .required = true, .null_is_value = true},
+    {"idempotency_key", FIELD_KEY},
+    {"timestamp", FIELD_TIME},
+    {"deliver_at", FIELD_TIME},
+    {"channels", FIELD_NAME, .max_items = EVENTS_MAX_CHANNELS, .may_be_empty = true},
+    {"reference", FIELD_KEY},
+    {0},
+};
+
+const struct field event_filters[] = {
+    {"tenant", FIELD_NAME},
+    {"type", FIELD_NAME},
+    {"reference", FIELD_KEY},
+    {"idempotency_key", FIELD_KEY},
+    {.more = page_fields},
+};
+
+bool events_check_size(const struct call *call, const json_t *event, struct error *err)
+{
+    size_t size = json_string_length(json_object_get(event, "data"));
+    size_t most = call->api->config->max_event_size;
+
+    if (size <= most)
+        return true;
+    error_set(err, ERROR_TOO_LARGE, "is %zu bytes, and max_event_size is %s", size,
+              size_format(most).text);
+    return error_in_field(err, "data");
+}
+
+static bool check_event(const struct call *call, const json_t *event, struct error *err)
+{
+    if (strcmp(json_string_value(json_object_get(event, "tenant")), RESERVED_TENANT) == 0) {
+        error_set(err, ERROR_FORBIDDEN, "\"" RESERVED_TENANT "\" is reserved for alerts");
+        return error_in_field(err, "tenant");
+    }
+    return events_check_size(call, event, err);
+}
+
+static void add_receipt(struct buf *json, const struct receipt *receipt)
+{
+    buf_printf(json, "{\"event_id\":\"%s\",\"deliveries\":%u,\"duplicate\":%s}",
+               uuid_format(&receipt->event_id).text, receipt->deliveries,
+               receipt->duplicate ? "true" : "false");
+}
+
+static void on_published(const struct receipt *receipts, const struct error *err, void *arg)
+{
+    struct call *call = arg;
+    struct buf json = {0};
+
+    if (err) {
+        struct error alone = *err;
+
+        alone.index = -1;
+        call_fail(call, &alone);
+        return;
+    }
+    call_announce_change(call);
+    add_receipt(&json, receipts);
+    call_reply(call, receipts->duplicate ? 200 : 0, &json);
+}
+
+static bool read_key_header(struct call *call, struct error *err)
+{
+    const struct field *field = field_find(event_fields, span_of("idempotency_key"));
+    struct span header = span_trim(span_of(http_header(call->request, "idempotency-key")));
+    const char *in_body = call_text(call, field->name);
+
+    if (!header.data || (in_body && span_is(header, in_body)))
+        return true;
+    if (in_body) {
+        error_set(err, ERROR_INVALID, "differs from the Idempotency-Key header");
+        return error_in_field(err, field->name);
+    }
+    json_object_del(call->args, field->name);
+    return field_read_text(call->args, field, header, err);
+}
+
+void events_publish(struct call *call)
+{
+    struct error err;
+
+    if (!read_key_header(call, &err) || !check_event(call, call->args, &err)) {
+        call_fail(call, &err);
+        return;
+    }
+
+    json_t *events = mem_check(json_pack("[O]", call->args));
+    ingest_submit(call->api->ingest, events, on_published, call);
+    json_decref(events);
+}
+
+static bool add_to_batch(const struct call *call, json_t *events, struct span value,
+                         struct error *err)
+{
+    size_t index = json_array_size(events);
+
+    if (index == EVENTS_MAX_BATCH_COUNT)
+        return error_set(err, ERROR_TOO_LARGE, "a batch holds at most 1,000 events");
+
+    json_t *event = mem_check(json_object());
+    json_array_append_new(events, event);
+    if (field_read_object(event, event_fields, value, err) && check_event(call, event, err))
+        return true;
+    err->index = (long)index;
+    return error_wrap(err, "event %zu", index);
+}
+
+static bool read_array(const struct call *call, json_t *events, struct error *err)
+{
+    struct span rest;
+
+    if (!scan_document(&rest, call->body, 2, err))
+        return false;
+    for (struct span value; scan_element(&rest, &value);) {
+        if (!add_to_batch(call, events, value, err))
+            return false;
+    }
+    return json_array_size(events) > 0 || error_set(err, ERROR_INVALID, "the batch has no events");
+}
+
+static bool read_batch(const struct call *call, json_t *events, struct error *err)
+{
+    struct scanner lines;
+    struct span value;
+
+    if (http_header(call->request, "idempotency-key")) {
+        error_set(err, ERROR_INVALID, "in a batch, give each event its own instead of the header");
+        return error_in_field(err, "idempotency_key");
+    }
+    if (!scan_open(&lines, call->body, err))
+        return false;
+    if (span_starts_with(span_trim(lines.document), "["))
+        return read_array(call, events, err);
+    do {
+        if (!scan_next(&value, &lines, 1, err)) {
+            err->index = (long)json_array_size(events);
+            return false;
+        }
+        if (!add_to_batch(call, events, value, err))
+            return false;
+    } while (!scan_done(&lines));
+    return true;
+}
+
+static void on_batch_published(const struct receipt *receipts, const struct error *err, void *arg)
+{
+    struct call *call = arg;
+    struct buf json = {0};
+
+    if (err) {
+        call_fail(call, err);
+        return;
+    }
+    call_announce_change(call);
+    buf_add_text(&json, "{\"data\":[");
+    for (size_t i = 0; i < json_array_size(json_object_get(call->args, "events")); i++) {
+        if (i > 0)
+            buf_add_char(&json, ',');
+        add_receipt(&json, &receipts[i]);
+    }
+    buf_add_text(&json, "]}");
+    call_reply(call, 0, &json);
+}
+
+void events_publish_batch(struct call *call)
+{
+    json_t *events = mem_check(json_array());
+    struct error err;
+
+    json_object_set_new(call->args, "events", events);
+    if (read_batch(call, events, &err))
+        ingest_submit(call->api->ingest, events, on_batch_published, call);
+    else
+        call_fail(call, &err);
+}
+
+static void reply_event(struct call *call, const struct db_result *result)
+{
+    struct db_rows row;
+    struct buf json = {0};
+
+    if (!call_find_row(&row, call, result))
+        return;
+    db_row_to_open_json(&json, &row);
+    if (db_named_text(&row, "data")) {
+        const char *pointers = db_named_text(&row, "_key_fields");
+        json_t *key_fields = pointers ? json_loads(pointers, 0, NULL) : NULL;
+
+        buf_printf(&json, ",\"fingerprint\":\"%s\"}",
+                   fingerprint_of(db_named_bytes(&row, "type"), db_named_bytes(&row, "data"), key_fields).text);
+        json_decref(key_fields);
+    } else {
+        buf_add_text(&json, ",\"fingerprint\":null}");
+    }
+    call_reply(call, 0, &json);
+}
+
+void events_get(struct call *call)
+{
+    call_run(call, call->route->sql, reply_event);
+}

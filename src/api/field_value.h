@@ -1,0 +1,11 @@
+/* field_value.h: checking one scalar. For field.c. */
+#pragma once
+
+#include "api/field.h"
+#include "base/scan.h"
+
+/* The JSON type in which a body must give this kind. Not for FIELD_JSON. */
+enum scan_type field_json_type(enum field_kind kind);
+
+/* `text` is a string's characters, or any other value as written. NULL on failure. */
+json_t *field_parse_value(const struct field *field, struct span text, struct error *err);

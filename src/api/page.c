@@ -1,0 +1,117 @@
+#include "api/page.h"
+
+#include <openssl/sha.h>
+
+#include "api/call.h"
+#include "base/encoding.h"
+#include "db/json.h"
+
+enum { USUAL_LIMIT = 50, CHECKSUM_SIZE = 6 };
+
+const struct field page_fields[] = {
+    {"limit", FIELD_INTEGER, .min = 1, .max = 500},
+    {"cursor", FIELD_TEXT, .max = 4096},
+    {"since", FIELD_TIME},
+    {"until", FIELD_TIME},
+    {0},
+};
+
+/* The checksum catches a cursor that is damaged or from another list. It guards no secret: a
+ * made-up position shows only what paging would. */
+static void add_cursor(struct buf *out, const struct call *call, struct span position)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    struct buf bytes = {0};
+
+    buf_add_text(&bytes, call->route->path);
+    buf_add_span(&bytes, position);
+    SHA256((const unsigned char *)bytes.data, bytes.size, digest);
+    buf_truncate(&bytes, 0);
+    buf_add(&bytes, digest, CHECKSUM_SIZE);
+    buf_add_span(&bytes, position);
+    base64url_encode(out, buf_span(&bytes));
+    buf_free(&bytes);
+}
+
+/* Replaces the argument "cursor" with the position inside it. */
+static bool open_cursor(struct call *call, const char *cursor)
+{
+    struct buf bytes = {0};
+    struct buf expected = {0};
+    bool ok = base64_decode(&bytes, span_of(cursor)) && bytes.size > CHECKSUM_SIZE;
+
+    if (ok) {
+        const char *position = bytes.data + CHECKSUM_SIZE;
+
+        add_cursor(&expected, call, span_of(position));
+        ok = span_is(buf_span(&expected), cursor) &&
+             json_object_set_new(call->args, "cursor", json_string(position)) == 0;
+    }
+    buf_free(&bytes);
+    buf_free(&expected);
+    return ok;
+}
+
+static void refuse_cursor(struct call *call)
+{
+    struct error err;
+
+    error_set_code(&err, ERROR_INVALID, "invalid_cursor", "is damaged, or belongs to another list");
+    error_in_field(&err, "cursor");
+    call_fail(call, &err);
+}
+
+static json_int_t limit_of(const struct call *call)
+{
+    const json_t *limit = json_object_get(call->args, "limit");
+
+    return limit ? json_integer_value(limit) : USUAL_LIMIT;
+}
+
+static void reply_page(struct call *call, struct db_rows rows)
+{
+    size_t count = MIN(db_row_count(&rows), (size_t)limit_of(call));
+    struct buf json = {0};
+
+    buf_add_text(&json, "{\"data\":[");
+    for (size_t i = 0; i < count && db_next(&rows); i++) {
+        if (i > 0)
+            buf_add_char(&json, ',');
+        db_row_to_json(&json, &rows);
+    }
+    if (count < db_row_count(&rows) && db_seek(&rows, "_cursor")) {
+        buf_add_text(&json, "],\"next_cursor\":\"");
+        add_cursor(&json, call, db_read_bytes(&rows));
+        buf_add_text(&json, "\"}");
+    } else {
+        buf_add_text(&json, "],\"next_cursor\":null}");
+    }
+    call_reply(call, 0, &json);
+}
+
+static void on_rows(const struct db_result *result, void *arg)
+{
+    struct call *call = arg;
+
+    if (db_committed(result))
+        reply_page(call, db_last_rows(result));
+    else if (call_text(call, "cursor") && span_starts_with(span_of(result->sqlstate), "22"))
+        refuse_cursor(call); /* a made-up position that the query could not read */
+    else
+        call_fail(call, &result->error);
+}
+
+void page_answer(struct call *call)
+{
+    const char *cursor = call_text(call, "cursor");
+
+    if (cursor && !*cursor) {
+        json_object_del(call->args, "cursor"); /* as a script's first round sends it */
+    } else if (cursor && !open_cursor(call, cursor)) {
+        refuse_cursor(call);
+        return;
+    }
+    /* One row more tells whether there is another page. */
+    json_object_set_new(call->args, "fetch", json_integer(limit_of(call) + 1));
+    db_submit(call->api->db, call_prepare(call, call->route->sql), on_rows, call);
+}

@@ -1,0 +1,13 @@
+/* page.h: paged lists.
+ *
+ * A list's query takes @fetch, @cursor, @since and @until, and gives each row a text column
+ * "_cursor": the @cursor that continues after it. */
+#pragma once
+
+#include "api/route.h"
+
+/* A list's own filters end with {.more = page_fields}. */
+extern const struct field page_fields[];
+
+/* Runs the route's `sql`, and answers with one page. */
+route_handler page_answer;

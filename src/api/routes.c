@@ -1,0 +1,76 @@
+/* routes.c: everything that the API answers, and who may call it. */
+#include "api/call.h"
+#include "api/deliveries.h"
+#include "api/endpoints.h"
+#include "api/events.h"
+#include "api/page.h"
+#include "api/status.h"
+#include "api/tenants.h"
+#include "sql/embedded.h"
+
+const struct field route_captures[] = {
+    {"tenant", FIELD_NAME},
+    {"event_id", FIELD_UUID},
+    {"endpoint_id", FIELD_ID, .prefix = "ep"},
+    {"delivery_id", FIELD_DELIVERY_ID},
+    {0},
+};
+
+/* clang-format off */
+const struct route routes[] = {
+    /* Routes are tried in order, and this one is by far the busiest. */
+    {"POST", "/v1/events", PERMIT_PUBLISH, events_publish,
+        .body = event_fields, .body_size = BODY_EVENT, .status = 202},
+    {"POST", "/v1/events/batch", PERMIT_PUBLISH, events_publish_batch,
+        .body = event_fields, .body_size = BODY_BATCH, .status = 202},
+    {"GET", "/v1/events", PERMIT_READ, page_answer,
+        .sql = &sql_events_list, .query = event_filters},
+    {"GET", "/v1/events/{event_id}", PERMIT_READ, events_get,
+        .sql = &sql_events_get},
+
+    {"GET", "/v1/tenants", PERMIT_READ, page_answer,
+        .sql = &sql_tenants_list, .query = page_fields},
+    {"GET", "/v1/tenants/{tenant}", PERMIT_READ, call_answer_row,
+        .sql = &sql_tenants_get},
+    {"PUT", "/v1/tenants/{tenant}", PERMIT_ADMIN, call_answer_row,
+        .sql = &sql_tenants_put, .body = tenant_fields},
+    {"DELETE", "/v1/tenants/{tenant}", PERMIT_ADMIN, call_answer_nothing,
+        .sql = &sql_tenants_delete, .status = 204},
+
+    {"POST", "/v1/endpoints", PERMIT_MANAGE, endpoints_create,
+        .sql = &sql_endpoints_create, .body = endpoint_create_fields, .status = 201},
+    {"GET", "/v1/endpoints", PERMIT_READ, page_answer,
+        .sql = &sql_endpoints_list, .query = endpoint_filters},
+    {"GET", "/v1/endpoints/{endpoint_id}", PERMIT_READ, call_answer_row,
+        .sql = &sql_endpoints_get},
+    {"PATCH", "/v1/endpoints/{endpoint_id}", PERMIT_MANAGE, endpoints_update,
+        .sql = &sql_endpoints_update, .body = endpoint_update_fields},
+    {"DELETE", "/v1/endpoints/{endpoint_id}", PERMIT_MANAGE, call_answer_nothing,
+        .sql = &sql_endpoints_delete, .status = 204},
+    {"GET", "/v1/endpoints/{endpoint_id}/secret", PERMIT_MANAGE, endpoints_get_secret,
+        .sql = &sql_endpoints_get_secret},
+    {"POST", "/v1/endpoints/{endpoint_id}/test", PERMIT_MANAGE, endpoints_test,
+        .sql = &sql_endpoints_test, .body = endpoint_test_fields, .body_size = BODY_EVENT,
+        .status = 202},
+
+    {"GET", "/v1/deliveries", PERMIT_READ, page_answer,
+        .sql = &sql_deliveries_list, .query = delivery_filters},
+    {"GET", "/v1/deliveries/{delivery_id}", PERMIT_READ, call_answer_row,
+        .sql = &sql_deliveries_get},
+    {"POST", "/v1/deliveries/{delivery_id}/resend", PERMIT_MANAGE, call_answer_row,
+        .sql = &sql_deliveries_resend, .then = &sql_deliveries_get, .body = resend_fields,
+        .status = 202},
+    {"POST", "/v1/deliveries/{delivery_id}/cancel", PERMIT_MANAGE, call_answer_row,
+        .sql = &sql_deliveries_cancel, .then = &sql_deliveries_get},
+    {"GET", "/v1/attempts", PERMIT_READ, page_answer,
+        .sql = &sql_attempts_list, .query = attempt_filters},
+    {"GET", "/v1/dead-letters", PERMIT_READ, deliveries_list_dead,
+        .sql = &sql_deliveries_list, .query = dead_letter_filters},
+
+    {"GET", "/healthz", PERMIT_ANYONE, status_alive,
+        .offline = true},
+    {"GET", "/readyz", PERMIT_ANYONE, status_ready,
+        .sql = &sql_session_ready},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,235 @@
+#include "db/pool.h"
+
+#include "base/list.h"
+#include "base/log.h"
+#include "base/mem.h"
+#include "base/timer.h"
+#include "db/connection.h"
+
+#define FIRST_BACKOFF (25 * MILLISECOND)
+#define LONGEST_BACKOFF (500 * MILLISECOND)
+#define SPARE_LIFETIME MINUTE
+
+struct job {
+    struct link link;
+    struct db_call *call; /* until it is sent */
+    db_done *done;
+    void *arg;
+    usec give_up_at;
+};
+
+struct slot {
+    struct link link; /* in `opening`, `idle` or `busy` */
+    struct db *db;
+    struct db_connection *connection;
+    struct job *job;
+    usec idle_since;
+};
+
+struct db {
+    struct event_base *loop;
+    struct db_options options;
+    struct list opening, idle, busy;
+    struct list waiting, refused;
+    struct timer turn;
+    usec backoff; /* nonzero while connecting fails */
+    usec connect_at;
+    bool close_idle;
+};
+
+static void finish(struct job *job, const struct db_result *result)
+{
+    if (job->call)
+        db_call_free(job->call);
+    job->done(result, job->arg);
+    free(job);
+}
+
+static void fail(struct job *job, enum db_status status, const char *why)
+{
+    struct db_result result = {0};
+
+    db_result_fail(&result, status, why);
+    finish(job, &result);
+}
+
+static void free_slot(struct slot *slot)
+{
+    list_remove(&slot->link);
+    db_connection_free(slot->connection);
+    free(slot);
+}
+
+static void start(struct slot *slot, struct job *job)
+{
+    list_move(&slot->db->busy, &slot->link);
+    slot->job = job;
+    db_connection_run(slot->connection, job->call);
+    job->call = NULL;
+}
+
+static void make_available(struct slot *slot)
+{
+    struct db *db = slot->db;
+    struct job *job = LIST_TAKE(&db->waiting, struct job, link);
+
+    if (job) {
+        start(slot, job);
+        return;
+    }
+    list_move(&db->idle, &slot->link);
+    slot->idle_since = clock_monotonic();
+    if (db->idle.count > 1)
+        timer_hasten(&db->turn, SPARE_LIFETIME);
+}
+
+static void on_opened(void *arg)
+{
+    struct slot *slot = arg;
+    struct db *db = slot->db;
+
+    if (db->backoff > 0)
+        log_info("%s: connected to the database again", db->options.purpose);
+    db->backoff = 0;
+    make_available(slot);
+    timer_hasten(&db->turn, 0);
+}
+
+static void on_answered(const struct db_result *result, bool usable, void *arg)
+{
+    struct slot *slot = arg;
+    struct job *job = slot->job;
+
+    slot->job = NULL;
+    if (usable)
+        make_available(slot);
+    finish(job, result);
+}
+
+/* Callers hear of an outage at once, rather than at their deadlines. */
+static void on_cannot_connect(struct db *db, const struct error *why)
+{
+    struct db_result result = {.status = DB_UNSENT, .error = *why};
+
+    if (db->backoff == 0)
+        log_warn("%s: %s", db->options.purpose, why->detail);
+    db->backoff = CLAMP(db->backoff * 2, FIRST_BACKOFF, LONGEST_BACKOFF);
+    db->connect_at = clock_monotonic() + db->backoff;
+    result.error.kind = ERROR_UNAVAILABLE;
+    for (size_t left = db->busy.count > 0 ? 0 : db->waiting.count; left > 0; left--)
+        finish(LIST_TAKE(&db->waiting, struct job, link), &result);
+}
+
+static void on_closed(const struct error *why, void *arg)
+{
+    struct slot *slot = arg;
+    struct db *db = slot->db;
+    bool was_open = slot->link.list != &db->opening;
+
+    free_slot(slot);
+    if (was_open) {
+        log_debug("%s: %s", db->options.purpose, why->detail);
+        db_close_idle(db); /* whatever ended this one has probably ended them */
+    } else {
+        on_cannot_connect(db, why);
+    }
+    timer_hasten(&db->turn, 0);
+}
+
+static void connect_if_needed(struct db *db, usec now)
+{
+    static const struct db_connection_events events = {on_opened, on_answered, on_closed};
+
+    if (db->waiting.count == 0 || db->opening.count > 0 ||
+        db->busy.count + db->idle.count >= db->options.connections)
+        return;
+    if (now < db->connect_at) {
+        timer_hasten(&db->turn, db->connect_at - now);
+        return;
+    }
+
+    struct slot *slot = NEW(struct slot);
+    slot->db = db;
+    slot->connection = db_connection_open(db->loop, &db->options, &events, slot);
+    list_append(&db->opening, &slot->link);
+}
+
+static void close_spares(struct db *db, usec now)
+{
+    LIST_EACH (slot, &db->idle, struct slot, link) {
+        if (db->close_idle || (db->idle.count > 1 && now - slot->idle_since >= SPARE_LIFETIME))
+            free_slot(slot);
+    }
+    db->close_idle = false;
+    if (db->idle.count > 1)
+        timer_hasten(&db->turn, SPARE_LIFETIME);
+}
+
+static void on_turn(void *arg)
+{
+    struct db *db = arg;
+    usec now = clock_monotonic();
+    struct job *job;
+
+    close_spares(db, now);
+    while ((job = LIST_TAKE(&db->refused, struct job, link)))
+        fail(job, DB_UNSENT, "too many requests are waiting for it");
+    while ((job = LIST_ITEM(db->waiting.first, struct job, link)) && job->give_up_at <= now)
+        fail(LIST_TAKE(&db->waiting, struct job, link), DB_UNSENT, "no connection became free");
+    if (job)
+        timer_hasten(&db->turn, job->give_up_at - now);
+    connect_if_needed(db, now);
+}
+
+struct db *db_new(struct event_base *loop, const struct db_options *options)
+{
+    struct db *db = NEW(struct db);
+
+    db->loop = loop;
+    db->options = *options;
+    timer_init(&db->turn, loop, on_turn, db);
+    return db;
+}
+
+void db_free(struct db *db)
+{
+    if (!db)
+        return;
+
+    struct list *const slots[] = {&db->opening, &db->idle, &db->busy};
+    for (size_t i = 0; i < COUNT_OF(slots); i++) {
+        LIST_EACH (slot, slots[i], struct slot, link) {
+            if (slot->job)
+                fail(slot->job, DB_UNKNOWN, "hookd is stopping");
+            free_slot(slot);
+        }
+    }
+    for (struct job *job; (job = LIST_TAKE(&db->waiting, struct job, link)) ||
+                          (job = LIST_TAKE(&db->refused, struct job, link));)
+        fail(job, DB_UNSENT, "hookd is stopping");
+    timer_destroy(&db->turn);
+    free(db);
+}
+
+void db_submit(struct db *db, struct db_call *call, db_done *done, void *arg)
+{
+    struct job *job = NEW(struct job);
+
+    *job = (struct job){.call = call, .done = done, .arg = arg};
+    /* The connection used last, so that spare ones grow old and are closed. */
+    if (db->idle.last && !db->close_idle) {
+        start(LIST_ITEM(db->idle.last, struct slot, link), job);
+        return;
+    }
+
+    bool full = db->options.max_waiting > 0 && db->waiting.count >= db->options.max_waiting;
+    job->give_up_at = clock_monotonic() + db->options.deadline;
+    list_append(full ? &db->refused : &db->waiting, &job->link);
+    timer_hasten(&db->turn, 0);
+}
+
+void db_close_idle(struct db *db)
+{
+    db->close_idle = true; /* deferred, since the caller may be inside a connection's callback */
+    timer_hasten(&db->turn, 0);
+}

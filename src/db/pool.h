@@ -1,0 +1,32 @@
+/* pool.h: runs calls on the loop, over a few connections that it opens as they are needed. */
+#pragma once
+
+#include "db/call.h"
+#include "db/result.h"
+
+struct event_base;
+struct db;
+
+/* The strings must outlive the pool. */
+struct db_options {
+    const char *url;
+    const char *purpose; /* static; shows in pg_stat_activity and in logs */
+    unsigned connections;
+    unsigned max_waiting; /* calls beyond this are DB_UNSENT at once; 0 if the caller limits them */
+    usec deadline;        /* for a call to get a connection, and again for its answer */
+    bool fixed_plans;     /* for hot paths: prepared statements that always use an index */
+};
+
+/* Runs exactly once, even at shutdown, and never inside db_submit(). `result` is borrowed. */
+typedef void db_done(const struct db_result *result, void *arg);
+
+struct db *db_new(struct event_base *loop, const struct db_options *options);
+
+/* Fails every open call; their callbacks must submit no more. Accepts NULL. */
+void db_free(struct db *db);
+
+/* Runs the call as one transaction, and frees it. Calls start in the order submitted. */
+void db_submit(struct db *db, struct db_call *call, db_done *done, void *arg);
+
+/* Ends the sessions that are running no call, and with them their locks. */
+void db_close_idle(struct db *db);

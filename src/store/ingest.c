@@ -1,0 +1,307 @@
+#include "store/ingest.h"
+
+#include "base/list.h"
+#include "base/mem.h"
+#include "base/timer.h"
+#include "db/pool.h"
+#include "sql/embedded.h"
+
+/* Past these, the database is not keeping up, and requests are refused. */
+enum { MAX_OPEN_EVENTS = 20000, MAX_OPEN_BYTES = 64 * MIB };
+
+enum { BATCH_EVENTS = 1000, BATCH_BYTES = 4 * MIB };
+
+/* A request this large gains nothing from sharing a commit. */
+enum { BULK_EVENTS = 100, BULK_BYTES = 512 * KIB };
+
+#define SHARED_DEADLINE (5 * SECOND)
+#define ALONE_DEADLINE MINUTE
+
+struct ingest {
+    struct db *shared; /* one batch at a time */
+    struct db *bulk;
+    struct db *alone; /* may wait for other transactions */
+    struct list waiting;
+    bool committing;
+    struct timer next_batch;
+    size_t open_events, open_bytes;
+};
+
+struct submission {
+    struct link link;
+    json_t *events;
+    size_t count, bytes;
+    usec arrived;
+    ingest_done *done;
+    void *arg;
+};
+
+struct batch {
+    struct ingest *ingest;
+    struct db *db;
+    struct list submissions;
+    size_t count, bytes;
+};
+
+static void finish(struct ingest *ingest, struct submission *submission,
+                   const struct receipt *receipts, const struct error *err)
+{
+    list_remove(&submission->link);
+    ingest->open_events -= submission->count;
+    ingest->open_bytes -= submission->bytes;
+    submission->done(receipts, err, submission->arg);
+    json_decref(submission->events);
+    free(submission);
+}
+
+static struct span member(const json_t *event, const char *name)
+{
+    const json_t *value = json_object_get(event, name);
+
+    return (struct span){json_string_value(value), json_string_length(value)};
+}
+
+static void add_list(struct db_argument *column, const json_t *strings)
+{
+    struct buf literal = {0};
+
+    if (json_is_array(strings))
+        db_array_literal(&literal, strings);
+    db_add_text(column, literal.data);
+    buf_free(&literal);
+}
+
+static void bind_events(struct db_call *call, const struct batch *batch)
+{
+    static const struct {
+        const char *parameter, *member;
+        enum db_type type;
+    } layout[] = {
+        {"tenants", "tenant", DB_TEXT},       {"types", "type", DB_TEXT},
+        {"data", "data", DB_BYTES},           {"keys", "idempotency_key", DB_TEXT},
+        {"timestamps", "timestamp", DB_TEXT}, {"deliver_at", "deliver_at", DB_TEXT},
+        {"references", "reference", DB_TEXT},
+    };
+    struct db_argument *columns[COUNT_OF(layout)];
+    struct db_argument *channels = db_bind_array(call, "channels", DB_TEXT);
+    struct db_argument *requests = db_bind_array(call, "requests", DB_INT32);
+    int request = 0;
+
+    for (size_t i = 0; i < COUNT_OF(layout); i++)
+        columns[i] = db_bind_array(call, layout[i].parameter, layout[i].type);
+    LIST_EACH (submission, &batch->submissions, struct submission, link) {
+        for (size_t item = 0; item < submission->count; item++) {
+            const json_t *event = json_array_get(submission->events, item);
+
+            for (size_t i = 0; i < COUNT_OF(layout); i++)
+                db_add_bytes(columns[i], member(event, layout[i].member));
+            add_list(channels, json_object_get(event, "channels"));
+            db_add_number(requests, request);
+        }
+        request++;
+    }
+}
+
+static struct batch *batch_new(struct ingest *ingest, struct db *db)
+{
+    struct batch *batch = NEW(struct batch);
+
+    batch->ingest = ingest;
+    batch->db = db;
+    return batch;
+}
+
+static void batch_add(struct batch *batch, struct submission *submission)
+{
+    list_move(&batch->submissions, &submission->link);
+    batch->count += submission->count;
+    batch->bytes += submission->bytes;
+}
+
+static db_done on_batch_done;
+
+static void batch_send(struct batch *batch)
+{
+    bool alone = batch->db == batch->ingest->alone;
+    struct db_call *call = db_call_new(alone ? &sql_events_limit_wait : NULL);
+
+    db_call_add(call, &sql_events_accept);
+    db_bind_bool(call, "shared", !alone);
+    bind_events(call, batch);
+    db_submit(batch->db, call, on_batch_done, batch);
+}
+
+static void send_by_itself(struct ingest *ingest, struct db *db, struct submission *submission)
+{
+    struct batch *batch = batch_new(ingest, db);
+
+    batch_add(batch, submission);
+    batch_send(batch);
+}
+
+static void hand_out_receipts(struct batch *batch, struct db_rows rows)
+{
+    struct receipt *receipts = mem_zalloc(batch->count, sizeof *receipts);
+    bool *given = mem_zalloc(batch->count, sizeof *given);
+    size_t first = 0;
+
+    while (db_next(&rows)) {
+        size_t item = (size_t)db_read_int(&rows);
+
+        receipts[item].event_id = db_read_uuid(&rows);
+        receipts[item].deliveries = (unsigned)db_read_int(&rows);
+        receipts[item].duplicate = db_read_bool(&rows);
+        given[item] = true;
+    }
+    LIST_EACH (submission, &batch->submissions, struct submission, link) {
+        size_t count = submission->count;
+
+        if (given[first])
+            finish(batch->ingest, submission, &receipts[first], NULL);
+        else
+            send_by_itself(batch->ingest, batch->ingest->alone, submission);
+        first += count;
+    }
+    free(receipts);
+    free(given);
+}
+
+/* A time-out, a deadlock or an error that nobody foresaw may be the doing of one request. */
+static bool may_work_apart(const struct db_result *result)
+{
+    return result->status == DB_REJECTED &&
+           (result->error.kind != ERROR_UNAVAILABLE || strcmp(result->sqlstate, "57014") == 0 ||
+            span_starts_with(span_of(result->sqlstate), "40"));
+}
+
+static void report_failure(struct batch *batch, const struct db_result *result)
+{
+    struct ingest *ingest = batch->ingest;
+    struct error err = result->error;
+
+    if (strcmp(result->sqlstate, "55P03") == 0) {
+        error_set_code(&err, ERROR_UNAVAILABLE, "blocked",
+                       "another transaction, still open, holds the idempotency key or a lock");
+    } else if (result->status == DB_UNKNOWN) {
+        error_set_code(&err, ERROR_UNAVAILABLE, "outcome_unknown",
+                       "the database stopped answering, and may or may not have stored this; "
+                       "sending it again with the same idempotency_key is safe");
+    }
+    LIST_EACH (submission, &batch->submissions, struct submission, link) {
+        if (batch->db != ingest->alone && may_work_apart(result))
+            send_by_itself(ingest, ingest->alone, submission);
+        else
+            finish(ingest, submission, NULL, &err);
+    }
+}
+
+static void on_batch_done(const struct db_result *result, void *arg)
+{
+    struct batch *batch = arg;
+    struct ingest *ingest = batch->ingest;
+
+    if (batch->db == ingest->shared) {
+        ingest->committing = false;
+        timer_hasten(&ingest->next_batch, 0);
+    }
+    if (db_committed(result))
+        hand_out_receipts(batch, db_last_rows(result));
+    else
+        report_failure(batch, result);
+    free(batch);
+}
+
+static void set_overloaded(struct error *err)
+{
+    error_set_code(err, ERROR_UNAVAILABLE, "overloaded",
+                   "events are arriving faster than the database stores them");
+}
+
+static void refuse_arrivals_until(struct ingest *ingest, usec time)
+{
+    LIST_EACH (submission, &ingest->waiting, struct submission, link) {
+        struct error err;
+
+        if (submission->arrived > time)
+            break;
+        set_overloaded(&err);
+        finish(ingest, submission, NULL, &err);
+    }
+}
+
+static void start_batch(void *arg)
+{
+    struct ingest *ingest = arg;
+
+    refuse_arrivals_until(ingest, clock_monotonic() - SHARED_DEADLINE / 2);
+    if (ingest->committing || ingest->waiting.count == 0)
+        return;
+
+    struct batch *batch = batch_new(ingest, ingest->shared);
+    while (ingest->waiting.first && batch->count < BATCH_EVENTS && batch->bytes < BATCH_BYTES)
+        batch_add(batch, LIST_ITEM(ingest->waiting.first, struct submission, link));
+    ingest->committing = true;
+    batch_send(batch);
+}
+
+void ingest_submit(struct ingest *ingest, json_t *events, ingest_done *done, void *arg)
+{
+    struct submission *submission = NEW(struct submission);
+
+    *submission = (struct submission){.events = json_incref(events),
+                                      .count = json_array_size(events),
+                                      .arrived = clock_monotonic(),
+                                      .done = done,
+                                      .arg = arg};
+    for (size_t i = 0; i < submission->count; i++)
+        submission->bytes += member(json_array_get(events, i), "data").size;
+    ingest->open_events += submission->count;
+    ingest->open_bytes += submission->bytes;
+
+    if (ingest->open_events > MAX_OPEN_EVENTS || ingest->open_bytes > MAX_OPEN_BYTES) {
+        struct error err;
+
+        set_overloaded(&err);
+        finish(ingest, submission, NULL, &err);
+    } else if (submission->count >= BULK_EVENTS || submission->bytes >= BULK_BYTES) {
+        send_by_itself(ingest, ingest->bulk, submission);
+    } else {
+        list_append(&ingest->waiting, &submission->link);
+        if (!ingest->committing)
+            timer_hasten(&ingest->next_batch, 0); /* after the rest of this turn's requests */
+    }
+}
+
+static struct db *open_pool(struct event_base *loop, const char *url, const char *purpose,
+                            unsigned connections, usec deadline)
+{
+    return db_new(loop, &(struct db_options){.url = url,
+                                             .purpose = purpose,
+                                             .connections = connections,
+                                             .max_waiting = BATCH_EVENTS,
+                                             .deadline = deadline,
+                                             .fixed_plans = true});
+}
+
+struct ingest *ingest_new(struct event_base *loop, const char *database_url)
+{
+    struct ingest *ingest = NEW(struct ingest);
+
+    ingest->shared = open_pool(loop, database_url, "ingest", 1, SHARED_DEADLINE);
+    ingest->bulk = open_pool(loop, database_url, "bulk ingest", 2, 2 * SHARED_DEADLINE);
+    ingest->alone = open_pool(loop, database_url, "waiting ingest", 4, ALONE_DEADLINE);
+    timer_init(&ingest->next_batch, loop, start_batch, ingest);
+    return ingest;
+}
+
+void ingest_free(struct ingest *ingest)
+{
+    if (!ingest)
+        return;
+    db_free(ingest->shared);
+    db_free(ingest->bulk);
+    db_free(ingest->alone);
+    refuse_arrivals_until(ingest, NEVER);
+    timer_destroy(&ingest->next_batch);
+    free(ingest);
+}

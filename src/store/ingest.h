@@ -1,0 +1,30 @@
+/* ingest.h: commits events. Requests that arrive during one commit share the next.
+ *
+ * A request that is large, or that cannot be decided without waiting, goes by another connection, so
+ * that it delays nobody else. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/id.h"
+
+struct event_base;
+struct ingest;
+
+struct receipt {
+    struct uuid event_id;
+    unsigned deliveries;
+    bool duplicate;
+};
+
+/* Runs exactly once, perhaps inside ingest_submit(). Gives either a receipt for each event, in
+ * order, or an error; both are borrowed. */
+typedef void ingest_done(const struct receipt *receipts, const struct error *err, void *arg);
+
+struct ingest *ingest_new(struct event_base *loop, const char *database_url);
+void ingest_free(struct ingest *ingest); /* fails what is open; accepts NULL */
+
+/* Stores all of `events` or none. It is an array of objects whose fields have been checked, with
+ * `data` as a string of JSON; a reference to it is held until `done`. */
+void ingest_submit(struct ingest *ingest, json_t *events, ingest_done *done, void *arg);

@@ -1,0 +1,55 @@
+#include "store/prepare.h"
+
+#include "base/log.h"
+#include "db/schema.h"
+#include "sql/embedded.h"
+
+static bool run(PGconn *connection, struct db_call *call, struct error *err)
+{
+    struct db_result result = {0};
+    bool ok = db_run_blocking(&result, connection, call);
+
+    if (!ok)
+        *err = result.error;
+    db_result_clear(&result);
+    return ok;
+}
+
+static bool share_settings(PGconn *connection, const struct store_settings *settings,
+                           struct error *err)
+{
+    struct db_call *call = db_call_new(&sql_settings_share);
+    struct db_argument *gaps = db_bind_array(call, "retry_schedule", DB_DURATION);
+
+    for (size_t i = 0; i < settings->retry_gap_count; i++)
+        db_add_number(gaps, settings->retry_gaps[i]);
+    db_bind_int(call, "max_event_size", (int64_t)settings->max_event_size);
+    if (settings->retry_window > 0)
+        db_bind_duration(call, "retry_window", settings->retry_window);
+    return run(connection, call, err);
+}
+
+static void open_days(PGconn *connection)
+{
+    struct db_call *call = db_call_new(&sql_session_begin);
+    struct error err;
+
+    db_call_add(call, &sql_days_open_ahead);
+    db_call_add(call, &sql_session_commit);
+    if (!run(connection, call, &err))
+        log_warn("the coming days have no partitions yet: %s", err.detail);
+}
+
+bool store_prepare(const char *database_url, const struct store_settings *settings,
+                   struct error *err)
+{
+    PGconn *connection = db_connect(database_url, "start-up", err);
+    bool ok = connection && db_check_own_session(connection, database_url, err) &&
+              db_migrate(connection, settings->migrate, err) &&
+              share_settings(connection, settings, err);
+
+    if (ok)
+        open_days(connection);
+    PQfinish(connection);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* prepare.h: what must be done to a database before a daemon uses it. Blocks. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/error.h"
+
+struct store_settings {
+    bool migrate;
+    size_t max_event_size;
+    const usec *retry_gaps;
+    size_t retry_gap_count;
+    usec retry_window; /* 0 for the default */
+};
+
+/* Checks the server, migrates it if allowed, and shares the settings that SQL applies. Only
+ * ERROR_UNAVAILABLE is worth another try. */
+bool store_prepare(const char *database_url, const struct store_settings *settings,
+                   struct error *err) MUST_CHECK;
