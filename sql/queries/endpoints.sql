@@ -99,9 +99,9 @@ SELECT r.event_id, hookd.show_delivery_id(r.event_id, e.id) AS delivery_id
 -- name: load
 -- What the endpoint's owner needs in order to send.
 SELECT e.id, e.version, e.tenant, e.status, e.timeout, e.max_concurrency, e.rate_limit, e.format = 'data',
-       e.send_fingerprint, e.disable_on_410, e.url, e.url_credentials, e.reconcile_url,
+       e.send_fingerprint, e.url, e.url_credentials, e.reconcile_url,
        e.reconcile_credentials, e.headers::text, e.signature, e.signature_format::text, e.secret,
        e.old_secrets::text, h.epoch, h.failures, h.distress, h.failing_since, h.last_success_at,
-       h.probe_gap, h.next_probe_at, h.hold_until, h.last_error
+       h.probe_gap, h.next_probe_at, h.hold_until
   FROM hookd.endpoints e JOIN hookd.endpoint_health h ON h.endpoint_id = e.id
  WHERE e.id = ANY (@endpoint_ids::bigint[]);

@@ -1,7 +1,8 @@
 -- name: save
 UPDATE hookd.endpoint_health h
    SET failures = w.failures, distress = w.distress, failing_since = w.failing_since,
-       last_success_at = greatest(w.last_success_at, h.last_success_at), last_error = w.last_error,
+       last_success_at = greatest(w.last_success_at, h.last_success_at),
+       last_error = CASE WHEN w.failures > 0 THEN coalesce(w.last_error, h.last_error) END,
        probe_gap = w.probe_gap, next_probe_at = w.next_probe_at,
        hold_until = greatest(w.hold_until, h.hold_until)
   FROM unnest(@endpoint_ids::bigint[], @epochs::integer[], @failures::integer[], @distress::integer[],

@@ -26,15 +26,15 @@ SELECT id, version FROM (
  WHERE (@shards::bigint >> (id % 64)::integer) & 1 = 1 LIMIT @most::integer;
 
 -- name: census
--- Everything in these shards: each endpoint's earliest work, then every claim.
+-- Everything in these shards: every claim, then each endpoint's earliest work.
+SELECT event_id, endpoint_id, claim_token, lease_until, unresolved FROM hookd.queue
+ WHERE claim_token IS NOT NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1;
 SELECT endpoint_id, min(due_at) FROM hookd.queue
  WHERE claim_token IS NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
  GROUP BY endpoint_id;
-SELECT event_id, endpoint_id, claim_token, lease_until <= now(), unresolved FROM hookd.queue
- WHERE claim_token IS NOT NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1;
 
 -- name: still_claimed
-SELECT q.event_id, q.endpoint_id, q.claim_token, q.lease_until <= now(), q.unresolved
+SELECT q.event_id, q.endpoint_id, q.claim_token, q.lease_until, q.unresolved
   FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[]) w (event_id, endpoint_id, token),
        LATERAL (SELECT * FROM hookd.queue
                  WHERE event_id = w.event_id AND endpoint_id = w.endpoint_id AND claim_token = w.token
@@ -75,8 +75,7 @@ UPDATE hookd.queue q
        sent_revision = CASE WHEN q.unresolved THEN q.sent_revision ELSE picked.revision END,
        sent_guarantee = CASE WHEN q.unresolved THEN q.sent_guarantee ELSE picked.guarantee END
   FROM picked WHERE q.ctid = picked.place AND picked.fits AND NOT picked.lapsed
-RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee,
-          (date_part('epoch', now() - q.due_at) * 1e6)::bigint;
+RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee;
 -- What each endpoint has left. This read takes no locks, so skipped rows stay in view.
 SELECT (SELECT version FROM hookd.endpoints WHERE id = w.id), head.due_at, head.size
   FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)

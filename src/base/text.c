@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <assert.h>
 #include <ctype.h>
 
 #define REPLACEMENT "\xef\xbf\xbd"
@@ -126,4 +127,14 @@ unsigned text_distance(struct span a, struct span b)
         }
     }
     return row[b.size];
+}
+
+size_t text_index_of(const char *const *names, const char *name)
+{
+    size_t index = 0;
+
+    while (names[index] && strcmp(names[index], name) != 0)
+        index++;
+    assert(names[index]);
+    return index;
 }

@@ -18,3 +18,6 @@ void text_add_json(struct buf *out, struct span bytes);
 /* The edits that turn one into the other, ignoring case: for "did you mean". Only the first 64
  * bytes of each count. */
 unsigned text_distance(struct span a, struct span b);
+
+/* Where `name` stands in `names`, which must hold it. */
+size_t text_index_of(const char *const *names, const char *name);

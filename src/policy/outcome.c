@@ -1,6 +1,6 @@
 #include "policy/outcome.h"
 
-#include <stddef.h>
+#include "base/text.h"
 
 const char *const outcome_names[] = {"succeeded", "failed", "uncertain", NULL};
 const char *const guarantee_names[] = {"at_least_once", "at_most_once", "reconcile", NULL};
@@ -17,7 +17,7 @@ static const char *const fault_names[] = {
     [FAULT_LEASE_EXPIRED] = "lease_expired",
 };
 
-static bool is_success(const struct exchange *exchange)
+bool outcome_is_success(const struct exchange *exchange)
 {
     return exchange->status >= 200 && exchange->status <= 299;
 }
@@ -26,7 +26,7 @@ enum outcome outcome_of(const struct exchange *exchange, enum guarantee guarante
 {
     int status = exchange->status;
 
-    if (is_success(exchange))
+    if (outcome_is_success(exchange))
         return OUTCOME_SUCCEEDED;
     if (exchange->fault != FAULT_NONE)
         return exchange->sends > 0 ? OUTCOME_UNCERTAIN : OUTCOME_FAILED;
@@ -43,10 +43,15 @@ enum outcome outcome_of(const struct exchange *exchange, enum guarantee guarante
 
 const char *outcome_error_name(const struct exchange *exchange)
 {
-    return is_success(exchange) ? NULL : fault_names[exchange->fault];
+    return outcome_is_success(exchange) ? NULL : fault_names[exchange->fault];
 }
 
 bool outcome_shows_distress(const struct exchange *exchange)
 {
     return exchange->fault != FAULT_NONE || exchange->status == 429 || exchange->status >= 500;
+}
+
+enum guarantee guarantee_named(const char *name)
+{
+    return (enum guarantee)text_index_of(guarantee_names, name);
 }

@@ -39,6 +39,10 @@ struct exchange {
 extern const char *const outcome_names[];
 extern const char *const guarantee_names[];
 
+/* `name` must be one of guarantee_names. */
+enum guarantee guarantee_named(const char *name);
+
+bool outcome_is_success(const struct exchange *exchange);
 enum outcome outcome_of(const struct exchange *exchange, enum guarantee guarantee);
 
 /* The attempt's `error`; NULL after a success. */

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/encoding.h"
 #include "base/mem.h"
+#include "base/text.h"
 #include "policy/signature_format.h"
 #include "policy/signature_key.h"
 
@@ -17,6 +18,11 @@ enum {
 
 const char *const signature_scheme_names[] = {"standard", "ed25519", "stripe",
                                               "github",   "custom",  NULL};
+
+enum signature_scheme signature_scheme_named(const char *name)
+{
+    return (enum signature_scheme)text_index_of(signature_scheme_names, name);
+}
 
 /* The custom scheme's comes from its endpoint. */
 static const struct signature_format formats[] = {

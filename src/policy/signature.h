@@ -22,6 +22,9 @@ enum signature_scheme {
 /* In the enum's order; ends with NULL. */
 extern const char *const signature_scheme_names[];
 
+/* `name` must be one of those. */
+enum signature_scheme signature_scheme_named(const char *name);
+
 /* A new secret, which the caller frees with mem_free_secret(). */
 char *signature_new_secret(enum signature_scheme scheme);
 

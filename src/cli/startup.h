@@ -1,0 +1,14 @@
+/* startup.h: gets the database ready, off the loop, for as long as it takes to come up. */
+#pragma once
+
+#include "config/config.h"
+
+struct event_base;
+struct startup;
+
+/* `done` runs once: with NULL, or with a fault that waiting will not mend. */
+struct startup *startup_begin(struct event_base *loop, const struct config *config,
+                              void (*done)(const struct error *err, void *arg), void *arg);
+
+/* Accepts NULL. */
+void startup_free(struct startup *startup);

@@ -1,0 +1,213 @@
+#include "dispatch/claim.h"
+
+#include "base/mem.h"
+#include "base/random.h"
+#include "dispatch/attempt.h"
+#include "dispatch/dispatcher.h"
+#include "dispatch/payload.h"
+#include "sql/embedded.h"
+
+/* The handshakes of one round hold up the loop for about 20 ms. */
+static const struct round_limits limits = {.requests = 500, .handshakes = 16};
+
+/* Work that has been due this long is a backlog, not an arrival that the last claim just missed. */
+#define BACKLOG_AGE (100 * MILLISECOND)
+
+enum { MOST_UNSEEN = 64 };
+
+struct want {
+    int64_t id;
+    usec bound;
+    struct lane *lane;         /* held, like the next, until the round ends */
+    struct endpoint *endpoint; /* the version that is claimed under */
+};
+
+struct claim {
+    struct link link;
+    struct dispatcher *dispatcher;
+    int64_t token;
+    usec sent_at; /* monotonic */
+    size_t set;
+    size_t count;
+    struct want wants[]; /* by id */
+};
+
+/* A lease outlasts its request by most of lease_margin, which leaves time to notice that it has
+ * expired. Of that, the first part may pass before the request starts, and the rest is for settling. */
+static usec lease_beyond_timeout(const struct config *config)
+{
+    return MAX(config->lease_margin * 4 / 5, 500 * MILLISECOND);
+}
+
+static usec time_to_start(const struct config *config)
+{
+    return lease_beyond_timeout(config) * 5 / 8;
+}
+
+static int compare_wants(const void *a, const void *b)
+{
+    int64_t left = ((const struct want *)a)->id;
+    int64_t right = ((const struct want *)b)->id;
+
+    return (left > right) - (left < right);
+}
+
+static void bind_bounds(struct db_call *call, const struct claim *claim)
+{
+    struct db_argument *ids = db_bind_array(call, "endpoint_ids", DB_INT64);
+    struct db_argument *bounds = db_bind_array(call, "bounds", DB_TIME);
+
+    for (size_t i = 0; i < claim->count; i++) {
+        db_add_number(ids, claim->wants[i].id);
+        db_add_number(bounds, claim->wants[i].bound);
+    }
+    db_bind_int(call, "token", claim->token);
+}
+
+static void bind_grants(struct db_call *call, const struct claim *claim)
+{
+    const struct dispatcher *dispatcher = claim->dispatcher;
+    struct db_argument *versions = db_bind_array(call, "versions", DB_INT32);
+    struct db_argument *counts = db_bind_array(call, "counts", DB_INT32);
+    struct db_argument *largest = db_bind_array(call, "largest", DB_INT32);
+
+    for (size_t i = 0; i < claim->count; i++) {
+        const struct seat *seat = &claim->wants[i].lane->seat;
+
+        db_add_number(versions, claim->wants[i].endpoint->version);
+        db_add_number(counts, seat->granted);
+        db_add_number(largest, (int64_t)(seat->grant_cost * dispatcher->slot_size) - 1);
+    }
+    db_bind_duration(call, "timeout", dispatcher->config->request_timeout);
+    db_bind_duration(call, "margin", lease_beyond_timeout(dispatcher->config));
+}
+
+struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
+{
+    struct scheduler *scheduler = &dispatcher->scheduler;
+
+    scheduler_plan(scheduler, limits, dispatch_now(dispatcher));
+    if (scheduler->round.count == 0)
+        return NULL;
+
+    struct claim *claim = mem_zalloc(1, sizeof *claim + scheduler->round.count * sizeof(struct want));
+    claim->dispatcher = dispatcher;
+    claim->token = (int64_t)(random_u64() >> 2);
+    claim->sent_at = clock_monotonic();
+    LIST_EACH (seat, &scheduler->round, struct seat, in_round) {
+        struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
+
+        claim->wants[claim->count++] = (struct want){lane->id, lane_take_bound(lane), lane_hold(lane),
+                                                     endpoint_hold(lane->endpoint)};
+    }
+    qsort(claim->wants, claim->count, sizeof(struct want), compare_wants);
+    claim->set = db_call_add(call, &sql_queue_claim);
+    bind_bounds(call, claim);
+    bind_grants(call, claim);
+    return claim;
+}
+
+static void end_round(struct claim *claim)
+{
+    scheduler_end_round(&claim->dispatcher->scheduler, dispatch_now(claim->dispatcher));
+    for (size_t i = 0; i < claim->count; i++) {
+        endpoint_release(claim->wants[i].endpoint);
+        lane_release(claim->wants[i].lane);
+    }
+}
+
+static struct attempt *read_attempt(const struct claim *claim, struct db_rows *row)
+{
+    struct lease lease = {.token = claim->token, .claimed_at = claim->sent_at};
+
+    lease.start_by = claim->sent_at + time_to_start(claim->dispatcher->config);
+    lease.delivery.event = db_read_uuid(row);
+    lease.delivery.endpoint = db_read_int(row);
+    lease.attempts_made = db_read_int(row);
+    lease.size = (size_t)db_read_int(row);
+    lease.lookup = db_read_bool(row);
+    lease.guarantee = guarantee_named(db_read_text(row));
+
+    const struct want *want = bsearch(&(struct want){.id = lease.delivery.endpoint}, claim->wants,
+                                      claim->count, sizeof *want, compare_wants);
+    return attempt_new(want->lane, want->endpoint, &lease);
+}
+
+/* True if an endpoint has a backlog. */
+static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
+{
+    usec long_ago = dispatch_now(claim->dispatcher) - BACKLOG_AGE;
+    bool backlog = false;
+
+    for (size_t i = 0; db_next(&rows); i++) {
+        struct lane *lane = claim->wants[i].lane;
+
+        lane_note_version(lane, db_read_int(&rows));
+
+        usec due_at = db_read_time(&rows);
+        if (due_at != NEVER)
+            lane->seat.cost = dispatch_cost(claim->dispatcher, (size_t)db_read_int(&rows));
+        lane_note_work(lane, due_at);
+        backlog |= due_at < long_ago && lane->endpoint->rate_limit == 0;
+    }
+    return backlog;
+}
+
+bool claim_read(struct claim *claim, const struct db_result *result)
+{
+    struct db_rows rows = db_rows_of(result, claim->set);
+    struct list attempts = {0};
+    bool backlog = read_what_is_left(claim, db_rows_of(result, claim->set + 1));
+
+    while (db_next(&rows))
+        list_append(&attempts, &read_attempt(claim, &rows)->link);
+
+    bool backed_up = attempts.count >= limits.requests / 2 || (attempts.count > 0 && backlog);
+    end_round(claim);
+    payloads_load(claim->dispatcher, &attempts);
+    free(claim);
+    return backed_up;
+}
+
+static void keep_unseen(struct claim *claim)
+{
+    struct list *unseen = &claim->dispatcher->unseen_claims;
+
+    list_append(unseen, &claim->link);
+    if (unseen->count > MOST_UNSEEN)
+        free(LIST_TAKE(unseen, struct claim, link));
+}
+
+void claim_fail(struct claim *claim, bool may_have_committed)
+{
+    end_round(claim);
+    if (may_have_committed)
+        keep_unseen(claim);
+    else
+        free(claim);
+}
+
+static void on_released(const struct db_result *result, void *arg)
+{
+    /* After any other failure the leases are left to expire. */
+    if (result->status == DB_UNSENT || result->status == DB_UNKNOWN)
+        keep_unseen(arg);
+    else
+        free(arg);
+}
+
+void claims_release_unseen(struct dispatcher *dispatcher)
+{
+    for (struct claim *claim; (claim = LIST_TAKE(&dispatcher->unseen_claims, struct claim, link));) {
+        struct db_call *call = db_call_new(&sql_queue_release_unseen);
+
+        bind_bounds(call, claim);
+        db_submit(dispatcher->chores, call, on_released, claim);
+    }
+}
+
+void claims_forget_unseen(struct dispatcher *dispatcher)
+{
+    for (struct claim *claim; (claim = LIST_TAKE(&dispatcher->unseen_claims, struct claim, link));)
+        free(claim);
+}

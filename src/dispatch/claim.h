@@ -1,0 +1,21 @@
+/* claim.h: taking from the queue, under a lease, what the scheduler says can start now. */
+#pragma once
+
+#include "db/call.h"
+#include "db/result.h"
+
+struct dispatcher;
+struct claim;
+
+/* Plans a round and adds its claim to the call; NULL if nothing can start. Exactly one of the next
+ * two must follow, and frees it. */
+struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call);
+
+/* Starts what was claimed. True if work is backed up, so that the next claim should not wait. */
+bool claim_read(struct claim *claim, const struct db_result *result);
+
+/* If it `may_have_committed`, it is kept, to be undone once the database is back. */
+void claim_fail(struct claim *claim, bool may_have_committed);
+
+void claims_release_unseen(struct dispatcher *dispatcher);
+void claims_forget_unseen(struct dispatcher *dispatcher);

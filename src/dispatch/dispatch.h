@@ -1,0 +1,35 @@
+/* dispatch.h: sends what is due, for the endpoints that this daemon owns.
+ *
+ *   session.c   one round after another on the session that holds the shard locks
+ *   shards.c    which shards to own          lane.c     what is known of each endpoint
+ *   census.c    the full scan                leases.c   others' claims, and expired ones
+ *   claim.c     taking work                  payload.c  reading its events
+ *   attempt.c   sending it                   settle.c   recording what came of it
+ *   sweep.c     closing what will never be sent
+ */
+#pragma once
+
+#include "config/config.h"
+
+struct event_base;
+struct dispatcher;
+
+struct dispatch_options {
+    const struct config *config; /* must outlive the dispatcher */
+    unsigned max_in_flight;
+    unsigned max_connections;
+};
+
+/* Touches no database until dispatch_start(). */
+struct dispatcher *dispatch_new(struct event_base *loop, const struct dispatch_options *options,
+                                struct error *err);
+void dispatch_start(struct dispatcher *dispatcher);
+
+/* Says that work may just have been committed. Polling would find it too, but later. */
+void dispatch_wake(struct dispatcher *dispatcher);
+
+/* Hands the shards over, finishes and records what is in flight, then calls `stopped`. */
+void dispatch_stop(struct dispatcher *dispatcher, void (*stopped)(void *arg), void *arg);
+
+/* Abandons anything still open to its lease. Accepts NULL. */
+void dispatch_free(struct dispatcher *dispatcher);

@@ -1,0 +1,33 @@
+/* job.h: one kind of background work. jobs.c lists them all. */
+#pragma once
+
+#include "base/timer.h"
+#include "config/config.h"
+#include "db/pool.h"
+
+struct job;
+
+struct job_type {
+    const char *name;
+    /* Takes one step, which must end in job_finish(), now or later. */
+    void (*step)(struct job *job);
+    usec gap; /* between steps while there is nothing to do */
+};
+
+struct job {
+    const struct job_type *type;
+    const struct config *config;
+    struct event_base *loop;
+    struct db *db; /* shared by all jobs */
+    struct timer next_step;
+    bool failing;
+};
+
+/* Ends a step. With `more`, the next follows at once. */
+void job_finish(struct job *job, bool more);
+
+/* Ends a step that failed, and logs the first of a run of failures. */
+void job_fail(struct job *job, const struct error *err);
+
+/* A step that is one call. If its last statement gives a row that starts with true, there is more. */
+void job_run(struct job *job, struct db_call *call);

@@ -1,0 +1,88 @@
+#include "jobs/jobs.h"
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "jobs/job.h"
+#include "sql/embedded.h"
+
+#define RETRY_GAP (5 * SECOND)
+
+static void open_days(struct job *job)
+{
+    job_run(job, db_call_new(&sql_days_open_ahead));
+}
+
+static const struct job_type types[] = {
+    {"partitions", open_days, HOUR},
+};
+
+struct jobs {
+    struct db *db;
+    struct job all[COUNT_OF(types)];
+};
+
+void job_finish(struct job *job, bool more)
+{
+    job->failing = false;
+    timer_set(&job->next_step, more ? 0 : job->type->gap);
+}
+
+void job_fail(struct job *job, const struct error *err)
+{
+    if (!job->failing)
+        log_write(err->kind == ERROR_UNAVAILABLE ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR, "%s: %s",
+                  job->type->name, err->detail);
+    job->failing = true;
+    timer_set(&job->next_step, MIN(job->type->gap, RETRY_GAP));
+}
+
+static void on_result(const struct db_result *result, void *arg)
+{
+    if (!db_committed(result)) {
+        job_fail(arg, &result->error);
+        return;
+    }
+
+    struct db_rows row = db_last_rows(result);
+    job_finish(arg, db_next(&row) && db_read_bool(&row));
+}
+
+void job_run(struct job *job, struct db_call *call)
+{
+    db_submit(job->db, call, on_result, job);
+}
+
+static void on_due(void *arg)
+{
+    struct job *job = arg;
+
+    job->type->step(job);
+}
+
+struct jobs *jobs_new(struct event_base *loop, const struct config *config)
+{
+    struct jobs *jobs = NEW(struct jobs);
+
+    jobs->db = db_new(loop, &(struct db_options){.url = config->database_url,
+                                                 .purpose = "jobs",
+                                                 .connections = 2,
+                                                 .deadline = MINUTE});
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        struct job *job = &jobs->all[i];
+
+        *job = (struct job){.type = &types[i], .config = config, .loop = loop, .db = jobs->db};
+        timer_init(&job->next_step, loop, on_due, job);
+        timer_set(&job->next_step, MIN(job->type->gap, SECOND));
+    }
+    return jobs;
+}
+
+void jobs_free(struct jobs *jobs)
+{
+    if (!jobs)
+        return;
+    db_free(jobs->db);
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        timer_destroy(&jobs->all[i].next_step);
+    free(jobs);
+}

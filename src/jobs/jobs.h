@@ -1,0 +1,14 @@
+/* jobs.h: background work that any daemon may do. Its state is in the database, and each step is
+ * safe to repeat and to run on several daemons at once. */
+#pragma once
+
+#include "config/config.h"
+
+struct event_base;
+struct jobs;
+
+/* Starts them. `config` must outlive them. */
+struct jobs *jobs_new(struct event_base *loop, const struct config *config);
+
+/* Accepts NULL. */
+void jobs_free(struct jobs *jobs);

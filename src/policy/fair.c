@@ -1,0 +1,139 @@
+#include "policy/fair.h"
+
+#include <assert.h>
+
+#include "base/mem.h"
+
+enum { HOG_FACTOR = 4 };
+
+/* The percentage of slots that a standing and those below it may hold. */
+static const unsigned share[STANDINGS] = {100, 90, 75, 50};
+
+struct fair_tenant {
+    struct map_entry entry;
+    char *name;
+    unsigned members;
+    unsigned held[STANDINGS]; /* as in struct fair */
+    struct queue {
+        struct heap wanting;
+        struct heap_node turn;
+        struct fair_tenant *tenant;
+    } queues[STANDINGS];
+};
+
+void fair_free(struct fair *fair)
+{
+    assert(fair->tenants.count == 0);
+    for (int i = 0; i < STANDINGS; i++)
+        heap_free(&fair->turns[i]);
+    map_free(&fair->tenants);
+}
+
+void fair_join(struct fair *fair, struct fair_member *member, const char *tenant)
+{
+    struct fair_tenant *found = MAP_FIND(&fair->tenants, span_of(tenant), struct fair_tenant, entry);
+
+    if (!found) {
+        found = NEW(struct fair_tenant);
+        found->name = mem_strdup(tenant);
+        for (int i = 0; i < STANDINGS; i++)
+            found->queues[i].tenant = found;
+        map_insert(&fair->tenants, &found->entry, span_of(found->name));
+    }
+    found->members++;
+    *member = (struct fair_member){.tenant = found};
+}
+
+void fair_leave(struct fair *fair, struct fair_member *member)
+{
+    struct fair_tenant *tenant = member->tenant;
+
+    if (!tenant)
+        return;
+    assert(member->held == 0);
+    fair_set(fair, member, member->standing, 0, false);
+    member->tenant = NULL;
+    if (--tenant->members > 0)
+        return;
+    for (int i = 0; i < STANDINGS; i++)
+        heap_free(&tenant->queues[i].wanting);
+    map_remove(&fair->tenants, &tenant->entry);
+    free(tenant->name);
+    free(tenant);
+}
+
+/* Keeps its place in line unless its key has changed. */
+static void line_up(struct heap *heap, struct heap_node *node, bool wants, unsigned held)
+{
+    if (!wants)
+        heap_remove(node);
+    else if (node->heap != heap || node->key != held)
+        heap_set(heap, node, held);
+}
+
+void fair_set(struct fair *fair, struct fair_member *member, enum standing standing, unsigned held,
+              bool wants)
+{
+    struct fair_tenant *tenant = member->tenant;
+
+    line_up(&tenant->queues[standing].wanting, &member->turn, wants, held);
+    for (enum standing i = 0; i < STANDINGS; i++) {
+        unsigned before = i <= member->standing ? member->held : 0;
+        unsigned after = i <= standing ? held : 0;
+        struct queue *queue = &tenant->queues[i];
+
+        fair->held[i] += after - before;
+        tenant->held[i] += after - before;
+        line_up(&fair->turns[i], &queue->turn, queue->wanting.count > 0, tenant->held[i]);
+    }
+    member->standing = standing;
+    member->held = held;
+}
+
+static unsigned room_for(const struct fair *fair, enum standing standing)
+{
+    unsigned room = fair->capacity;
+
+    for (enum standing i = 0; i <= standing; i++) {
+        unsigned limit = MAX((unsigned)((uint64_t)fair->capacity * share[i] / 100), 1);
+
+        room = MIN(room, limit - MIN(limit, fair->held[i]));
+    }
+    return room;
+}
+
+/* The first in line of one standing, if it may have a slot. */
+static struct queue *first_in_line(struct fair *fair, enum standing standing)
+{
+    int64_t most = (int64_t)HOG_FACTOR * room_for(fair, standing);
+    int64_t most_in_all = (int64_t)HOG_FACTOR * room_for(fair, STANDING_ANSWERING);
+
+    for (struct heap_node *top; (top = heap_top(&fair->turns[standing])) && top->key < most;) {
+        struct queue *queue = CONTAINER_OF(top, struct queue, turn);
+
+        if (queue->tenant->held[STANDING_ANSWERING] < most_in_all)
+            return queue;
+        /* It holds too much through its other endpoints, and lines up again when that changes. */
+        heap_remove(top);
+    }
+    return NULL;
+}
+
+struct fair_member *fair_next(struct fair *fair)
+{
+    struct fair_member *best = NULL;
+
+    for (enum standing i = 0; i < STANDINGS; i++) {
+        struct queue *queue = first_in_line(fair, i);
+
+        if (!queue)
+            continue;
+
+        struct fair_member *member = CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
+        unsigned tenant_holds = member->tenant->held[STANDING_ANSWERING];
+        if (!best || tenant_holds < best->tenant->held[STANDING_ANSWERING] ||
+            (tenant_holds == best->tenant->held[STANDING_ANSWERING] && member->held < best->held))
+            best = member;
+    }
+    return best;
+}

@@ -1,0 +1,51 @@
+/* fair.h: who gets the next slot, when slots are scarce. No I/O.
+ *
+ * Tenants take turns, then a tenant's endpoints; whoever holds least goes first. Two rules keep room
+ * for those who come later. Endpoints of one standing and worse may together hold only a share of the
+ * slots. And a tenant takes a slot only while it holds less than four times what is left. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/heap.h"
+#include "base/map.h"
+
+/* Best first. */
+enum standing {
+    STANDING_ANSWERING, /* has answered just now */
+    STANDING_QUIET,     /* has answered, some time ago */
+    STANDING_UNTRIED,
+    STANDING_FAILING,
+    STANDINGS,
+};
+
+/* Zeroed but for `capacity`. */
+struct fair {
+    unsigned capacity;
+    unsigned held[STANDINGS]; /* by endpoints of this standing or worse */
+    struct heap turns[STANDINGS];
+    struct map tenants;
+};
+
+/* One endpoint. Zeroed until it joins. */
+struct fair_member {
+    struct fair_tenant *tenant;
+    enum standing standing;
+    unsigned held;
+    struct heap_node turn;
+};
+
+/* After every member has left. */
+void fair_free(struct fair *fair);
+
+void fair_join(struct fair *fair, struct fair_member *member, const char *tenant);
+
+/* The member must hold nothing. Does nothing if it never joined. */
+void fair_leave(struct fair *fair, struct fair_member *member);
+
+/* Says all about a member: its standing, the slots it holds, and whether it wants another. */
+void fair_set(struct fair *fair, struct fair_member *member, enum standing standing, unsigned held,
+              bool wants);
+
+/* The member to be given a slot; NULL if none wants one, or none may have one. */
+struct fair_member *fair_next(struct fair *fair);

@@ -1,0 +1,62 @@
+/* scheduler.h: decides which endpoints may start how many requests, and when. No I/O.
+ *
+ * A round grants each endpoint what it could start now. The caller claims up to that, starts what it
+ * got, and ends the round. An endpoint that is paused, full or held back costs nothing meanwhile. */
+#pragma once
+
+#include "base/list.h"
+#include "policy/fair.h"
+#include "policy/throttle.h"
+
+/* One endpoint. After writing to any of the first four, call scheduler_review(). */
+struct seat {
+    bool enabled;
+    usec work_at;  /* no later than its earliest unclaimed work; NEVER for none */
+    unsigned cost; /* slots that its next request is expected to take; 0 means 1 */
+    struct throttle throttle;
+
+    unsigned granted;    /* requests, in this round */
+    unsigned grant_cost; /* slots set aside for each */
+    unsigned warm;       /* how many of them need no TLS handshake */
+    unsigned holding;    /* slots, for requests in flight on this daemon */
+    struct link in_round;
+    struct fair_member member;
+    struct heap_node alarm;
+};
+
+/* Zeroed but for `fair.capacity` and `count_warm`. */
+struct scheduler {
+    struct fair fair;
+    /* How many requests the endpoint could start without a TLS handshake. */
+    unsigned (*count_warm)(struct seat *seat);
+    struct heap alarms;
+    struct list round;    /* of seats with a grant */
+    struct list deferred; /* of seats that found the round's handshakes used up */
+};
+
+struct round_limits {
+    unsigned requests;
+    unsigned handshakes;
+};
+
+/* After every seat has left. */
+void scheduler_free(struct scheduler *scheduler);
+
+/* Until it joins, a seat may be written to and reviewed, but gets nothing. */
+void scheduler_join(struct scheduler *scheduler, struct seat *seat, const char *tenant);
+void scheduler_leave(struct scheduler *scheduler, struct seat *seat);
+
+void scheduler_review(struct scheduler *scheduler, struct seat *seat, usec now);
+
+/* Fills `round`. */
+void scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now);
+void scheduler_end_round(struct scheduler *scheduler, usec now);
+
+void scheduler_start(struct scheduler *scheduler, struct seat *seat, unsigned cost, usec now);
+
+/* As throttle_finish(). */
+bool scheduler_finish(struct scheduler *scheduler, struct seat *seat, unsigned cost,
+                      const struct feedback *feedback, usec now);
+
+/* When planning would next grant something: `now`, later, or NEVER until something changes. */
+usec scheduler_next_work(struct scheduler *scheduler, usec now);

@@ -1,0 +1,188 @@
+#include "policy/throttle.h"
+
+#include <assert.h>
+#include <limits.h>
+#include <math.h>
+
+#include "base/macros.h"
+
+/* The bucket holds this much time's worth of requests, or one request if that is more. */
+#define BURST (250 * MILLISECOND)
+
+/* The window stays near what is in use, so that a quiet endpoint cannot save up for a flood. */
+enum { HEADROOM = 8, SUCCESSES_PER_CAREFUL_STEP = 4 };
+
+void throttle_init(struct throttle *throttle, usec quiet_since)
+{
+    *throttle = (struct throttle){.window = THROTTLE_FIRST_WINDOW, .empty_at = quiet_since};
+}
+
+static void restart_window(struct throttle *throttle)
+{
+    throttle->window = THROTTLE_FIRST_WINDOW;
+    throttle->pushed_back = false;
+}
+
+void throttle_adopt(struct throttle *throttle, const struct health *health)
+{
+    throttle->health = *health;
+    restart_window(throttle);
+}
+
+static usec token_gap(const struct throttle *throttle)
+{
+    return throttle->limits.rate > 0 ? (usec)ceil((double)SECOND / throttle->limits.rate) : 0;
+}
+
+static usec bucket_depth(const struct throttle *throttle)
+{
+    return MAX(BURST, token_gap(throttle));
+}
+
+static unsigned tokens(const struct throttle *throttle, usec now)
+{
+    usec gap = token_gap(throttle);
+
+    if (gap == 0)
+        return UINT_MAX;
+    return (unsigned)(CLAMP(now - throttle->empty_at, 0, bucket_depth(throttle)) / gap);
+}
+
+static unsigned free_slots(const struct throttle *throttle)
+{
+    unsigned slots =
+        throttle->health.probe_gap > 0 ? 1 : MIN(throttle->window, throttle->limits.concurrency);
+
+    return slots - MIN(slots, throttle->busy);
+}
+
+usec throttle_ready_at(const struct throttle *throttle)
+{
+    const struct health *health = &throttle->health;
+    usec token_at = token_gap(throttle) > 0 ? throttle->empty_at + token_gap(throttle) : 0;
+
+    if (free_slots(throttle) == 0)
+        return NEVER;
+    return MAX(token_at, MAX(health->hold_until, health->next_probe_at));
+}
+
+unsigned throttle_room(const struct throttle *throttle, usec now)
+{
+    return throttle_ready_at(throttle) > now ? 0 : MIN(free_slots(throttle), tokens(throttle, now));
+}
+
+bool throttle_is_rested(const struct throttle *throttle, usec now)
+{
+    return now - throttle->empty_at >= bucket_depth(throttle);
+}
+
+void throttle_start(struct throttle *throttle, usec now)
+{
+    throttle->busy++;
+    throttle->empty_at = MAX(throttle->empty_at, now - bucket_depth(throttle)) + token_gap(throttle);
+}
+
+static bool is_pushback(const struct exchange *exchange)
+{
+    return exchange->status == 429 || exchange->status == 503;
+}
+
+usec throttle_hold_of(const struct feedback *feedback)
+{
+    return is_pushback(&feedback->exchange) ? MIN(feedback->retry_after, THROTTLE_LONGEST_HOLD) : 0;
+}
+
+static void grow(struct throttle *throttle, unsigned in_use)
+{
+    if (throttle->window >= throttle->limits.concurrency)
+        throttle->pushed_back = false;
+    else if (throttle->window < 2 * in_use + HEADROOM &&
+             (!throttle->pushed_back || ++throttle->growth_credit % SUCCESSES_PER_CAREFUL_STEP == 0))
+        throttle->window++;
+}
+
+/* Requests that were already in flight report the same trouble, and so do not shrink it again. */
+static void shrink(struct throttle *throttle, const struct feedback *feedback, usec now)
+{
+    throttle->pushed_back |= is_pushback(&feedback->exchange);
+    if (feedback->started_at < throttle->shrunk_at)
+        return;
+    throttle->window = MAX(MIN(throttle->window, throttle->limits.concurrency) / 2, 1);
+    throttle->shrunk_at = now;
+}
+
+static void put_off_probe(struct health *health, const struct feedback *feedback, usec now)
+{
+    if (feedback->started_at < health->next_probe_at)
+        return; /* no probe, but a straggler from before the breaker opened */
+    health->probe_gap =
+        CLAMP(health->probe_gap * 2, THROTTLE_FIRST_PROBE_GAP, THROTTLE_LONGEST_PROBE_GAP);
+    health->next_probe_at = now + health->probe_gap;
+}
+
+static void note_distress(struct throttle *throttle, const struct feedback *feedback, usec now)
+{
+    struct health *health = &throttle->health;
+
+    shrink(throttle, feedback, now);
+    if (health->distress < INT_MAX)
+        health->distress++;
+    if (health->probe_gap > 0 || health->distress >= throttle->limits.breaker_threshold)
+        put_off_probe(health, feedback, now);
+}
+
+static void note_answer(struct throttle *throttle, bool success, usec now)
+{
+    struct health *health = &throttle->health;
+
+    if (health->probe_gap > 0)
+        restart_window(throttle);
+    else if (success || throttle->window < THROTTLE_FIRST_WINDOW)
+        grow(throttle, throttle->busy + 1);
+    health->distress = 0;
+    health->probe_gap = health->next_probe_at = 0;
+    throttle->answered_at = now;
+}
+
+static bool note_attempt(struct throttle *throttle, const struct feedback *feedback, usec now)
+{
+    struct health *health = &throttle->health;
+    bool success = outcome_is_success(&feedback->exchange);
+    bool news = !success || health->failures > 0 || health->last_success_at == 0;
+
+    if (outcome_shows_distress(&feedback->exchange))
+        note_distress(throttle, feedback, now);
+    else
+        note_answer(throttle, success, now);
+    if (success) {
+        health->failures = 0;
+        health->failing_since = 0;
+        health->last_success_at = now;
+    } else {
+        health->failing_since = health->failures == 0 ? now : health->failing_since;
+        health->failures += health->failures < INT_MAX;
+    }
+    return news;
+}
+
+bool throttle_finish(struct throttle *throttle, const struct feedback *feedback, usec now)
+{
+    struct health *health = &throttle->health;
+
+    assert(throttle->busy > 0);
+    throttle->busy--;
+    if (!feedback)
+        return false;
+
+    usec hold = throttle_hold_of(feedback);
+    if (hold > 0)
+        health->hold_until = MAX(health->hold_until, now + hold);
+    if (!feedback->aside)
+        return note_attempt(throttle, feedback, now);
+
+    /* It took a probe's turn, and the next must wait as long as after a probe. */
+    bool failed_probe = health->probe_gap > 0 && outcome_shows_distress(&feedback->exchange);
+    if (failed_probe)
+        put_off_probe(health, feedback, now);
+    return failed_probe || hold > 0;
+}

@@ -1,0 +1,146 @@
+#include "store/result.h"
+
+#include "base/mem.h"
+#include "base/text.h"
+#include "sql/embedded.h"
+
+struct columns {
+    struct db_argument *event_ids, *endpoint_ids, *tokens, *outcomes, *errors, *delays, *durations;
+    struct db_argument *waits, *status_codes, *details, *result_ids, *bodies, *truncated;
+};
+
+static const struct sql_query *const queries[RESULT_KINDS] = {
+    [RESULT_SUCCEEDED] = &sql_settle_succeeded, [RESULT_ATTEMPTED] = &sql_settle_attempted,
+    [RESULT_LOOKED_UP] = &sql_settle_looked_up, [RESULT_RELEASED] = &sql_settle_released,
+    [RESULT_REAPED] = &sql_settle_attempted,
+};
+
+struct result *result_new(enum result_kind kind, const struct delivery_id *delivery, int64_t token)
+{
+    struct result *result = NEW(struct result);
+
+    *result = (struct result){.kind = kind, .delivery = *delivery, .token = token, .duration = NEVER};
+    return result;
+}
+
+void result_free(struct result *result)
+{
+    list_remove(&result->link);
+    free(result->detail);
+    free(result->result_id);
+    buf_free(&result->body);
+    free(result);
+}
+
+char *result_text(struct span bytes)
+{
+    struct buf text = {0};
+
+    text_add_clean(&text, bytes);
+    return text.data;
+}
+
+static struct columns add_query(struct db_call *call, const struct sql_query *query)
+{
+    db_call_add(call, query);
+    return (struct columns){
+        .event_ids = db_bind_array(call, "event_ids", DB_UUID),
+        .endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64),
+        .tokens = db_bind_array(call, "tokens", DB_INT64),
+        .outcomes = db_bind_array(call, "outcomes", DB_TEXT),
+        .errors = db_bind_array(call, "errors", DB_TEXT),
+        .delays = db_bind_array(call, "delays", DB_DURATION),
+        .durations = db_bind_array(call, "durations", DB_INT32),
+        .waits = db_bind_array(call, "waits", DB_DURATION),
+        .status_codes = db_bind_array(call, "status_codes", DB_INT32),
+        .details = db_bind_array(call, "details", DB_TEXT),
+        .result_ids = db_bind_array(call, "result_ids", DB_TEXT),
+        .bodies = db_bind_array(call, "bodies", DB_BYTES),
+        .truncated = db_bind_array(call, "truncated", DB_BOOL),
+    };
+}
+
+static void add_row(const struct columns *columns, const struct result *result)
+{
+    usec duration = result->duration;
+
+    db_add_uuid(columns->event_ids, &result->delivery.event);
+    db_add_number(columns->endpoint_ids, result->delivery.endpoint);
+    db_add_number(columns->tokens, result->token);
+    db_add_text(columns->outcomes, result->outcome);
+    db_add_text(columns->errors, result->error);
+    db_add_number(columns->delays, result->delay);
+    db_add_number(columns->durations,
+                  duration == NEVER ? NEVER : MIN(duration / MILLISECOND, INT32_MAX));
+    db_add_number(columns->waits, result->wait);
+    db_add_number(columns->status_codes, result->status_code ? result->status_code : NEVER);
+    db_add_text(columns->details, result->detail);
+    db_add_text(columns->result_ids, result->result_id);
+    db_add_bytes(columns->bodies, result->status_code ? buf_span(&result->body) : span_of(NULL));
+    db_add_number(columns->truncated, result->truncated);
+}
+
+/* Adds `query` for the results that `pick` takes, if there are any. */
+static void add_picked(struct db_call *call, const struct sql_query *query, const struct list *results,
+                       bool (*pick)(const struct result *result, enum result_kind kind),
+                       enum result_kind kind)
+{
+    struct columns columns = {0};
+
+    LIST_EACH (result, results, struct result, link) {
+        if (!pick(result, kind))
+            continue;
+        if (!columns.event_ids)
+            columns = add_query(call, query);
+        add_row(&columns, result);
+    }
+}
+
+static bool is_of_kind(const struct result *result, enum result_kind kind)
+{
+    return result->kind == kind;
+}
+
+static bool is_not_of_kind(const struct result *result, enum result_kind kind)
+{
+    return result->kind != kind;
+}
+
+static bool holds_endpoint(const struct result *result, enum result_kind kind UNUSED)
+{
+    return result->hold;
+}
+
+struct db_call *results_settle(const struct list *results, usec reconcile_delay)
+{
+    struct db_call *call = db_call_new(NULL);
+
+    db_bind_duration(call, "reconcile_delay", reconcile_delay);
+    add_picked(call, &sql_health_hold, results, holds_endpoint, RESULT_KINDS);
+    for (enum result_kind kind = 0; kind < RESULT_KINDS; kind++)
+        add_picked(call, queries[kind], results, is_of_kind, kind);
+    return call;
+}
+
+size_t results_matched(const struct db_result *settled)
+{
+    size_t matched = 0;
+
+    for (size_t i = 0; i < settled->set_count; i++) {
+        struct db_rows rows = db_rows_of(settled, i);
+
+        if (db_next(&rows))
+            matched += (size_t)db_read_int(&rows);
+    }
+    return matched;
+}
+
+struct db_call *results_amend(const struct list *results)
+{
+    struct db_call *call = db_call_new(NULL);
+
+    add_picked(call, &sql_settle_late, results, is_not_of_kind, RESULT_REAPED);
+    if (call->step_count == 0)
+        add_query(call, &sql_settle_late);
+    return call;
+}

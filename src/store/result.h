@@ -1,0 +1,48 @@
+/* result.h: what became of a claim, and the statements that record it. */
+#pragma once
+
+#include "base/list.h"
+#include "db/call.h"
+#include "db/result.h"
+
+/* A batch is written in this order, so that a real result beats a guess about the same claim. */
+enum result_kind {
+    RESULT_SUCCEEDED,
+    RESULT_ATTEMPTED, /* any other outcome of an attempt */
+    RESULT_LOOKED_UP,
+    RESULT_RELEASED, /* nothing was sent */
+    RESULT_REAPED,   /* the lease expired, on this daemon or another */
+    RESULT_KINDS,
+};
+
+struct result {
+    struct link link;
+    enum result_kind kind;
+    struct delivery_id delivery;
+    int64_t token;
+    /* Static. An attempt's outcome, a look-up's answer, or for a release the reason to stop, if any. */
+    const char *outcome;
+    const char *error; /* static */
+    usec delay;        /* from the claim to the start */
+    usec duration;     /* NEVER if nothing is known to have been sent */
+    usec wait;         /* before the next try, at least */
+    bool hold;         /* `wait` is for the whole endpoint, whose owner has not heard of it */
+    int status_code;
+    char *detail, *result_id; /* owned; valid text for PostgreSQL */
+    struct buf body;
+    bool truncated;
+    usec queued_at;
+};
+
+struct result *result_new(enum result_kind kind, const struct delivery_id *delivery, int64_t token);
+void result_free(struct result *result);
+
+/* A copy of a stranger's bytes that PostgreSQL will take as text; NULL if they are empty. */
+char *result_text(struct span bytes);
+
+/* One transaction that records a list of results. Its sets are each a count of claims matched. */
+struct db_call *results_settle(const struct list *results, usec reconcile_delay);
+size_t results_matched(const struct db_result *settled);
+
+/* Lets those that came too late amend what was recorded in their place. */
+struct db_call *results_amend(const struct list *results);
