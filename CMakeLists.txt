@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Assertions stay on in every build: after a crash the database recovers; after a wrong guess it may not.
 add_compile_options(-UNDEBUG -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-                    -Wformat=2 -Wno-format-nonliteral -Wvla -Wundef -fstack-protector-strong)
+                    -Wformat=2 -Wno-missing-field-initializers -Wno-format-nonliteral -Wvla -Wundef -fstack-protector-strong)
 add_compile_definitions(_GNU_SOURCE HOOKD_VERSION="${PROJECT_VERSION}")
 if(HOOKD_SANITIZE)
     add_compile_options(-fsanitize=${HOOKD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
