@@ -7,7 +7,10 @@
 #include "http/path.h"
 #include "store/ingest.h"
 
-enum { SMALL_BODY_SIZE = 512 * KIB, EVENT_FIELDS_SIZE = 64 * KIB };
+enum {
+    SMALL_BODY_SIZE = 512 * KIB,
+    EVENT_FIELDS_SIZE = 64 * KIB
+};
 
 static bool refuse_path(const struct http_request *request, struct error *err)
 {
@@ -53,7 +56,8 @@ static bool read_capture(struct call *call, const struct http_capture *capture, 
                   : error_set(err, ERROR_INVALID, "the path has a %% that starts no escape");
 
     buf_free(&text);
-    /* What cannot be an id names nothing. Only a PUT chooses a name, and so can choose a bad one. */
+    /* What cannot be an id names nothing. Only a PUT chooses a name, and so can choose a bad one.
+     */
     return ok || (strcmp(call->route->method, "PUT") != 0 && refuse_path(call->request, err));
 }
 
@@ -169,13 +173,14 @@ struct api *api_new(struct event_base *loop, const struct api_options *options, 
                                                 .max_waiting = 1000,
                                                 .deadline = 5 * SECOND});
     api->ingest = ingest_new(loop, config->database_url);
-    api->server = http_server_new(loop,
-                                  &(struct http_options){.listen = config->listen,
-                                                         .tls_cert = config->tls_cert,
-                                                         .tls_key = config->tls_key,
-                                                         .share_port = config->share_port,
-                                                         .max_connections = options->max_connections},
-                                  &(struct http_handler){on_headers, on_body, free_call, api}, err);
+    api->server =
+        http_server_new(loop,
+                        &(struct http_options){.listen = config->listen,
+                                               .tls_cert = config->tls_cert,
+                                               .tls_key = config->tls_key,
+                                               .share_port = config->share_port,
+                                               .max_connections = options->max_connections},
+                        &(struct http_handler){on_headers, on_body, free_call, api}, err);
     if (api->server)
         return api;
     api_free(api);

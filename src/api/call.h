@@ -49,7 +49,8 @@ void call_reply(struct call *call, unsigned status, struct buf *json);
 void call_fail(struct call *call, const struct error *err);
 
 /* Gives the first row of the last statement; if there is none, answers 404 and returns false. */
-bool call_find_row(struct db_rows *row, struct call *call, const struct db_result *result) MUST_CHECK;
+bool call_find_row(struct db_rows *row, struct call *call,
+                   const struct db_result *result) MUST_CHECK;
 
 /* Answers with that row. */
 void call_reply_row(struct call *call, const struct db_result *result);

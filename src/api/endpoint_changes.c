@@ -69,7 +69,8 @@ static bool check_read_only(const struct edit *edit)
     }
     for (size_t i = 0; i < COUNT_OF(derived); i++) {
         /* With the id, it is a whole endpoint sent back, and these are passed over. */
-        if (json_object_del(edit->changes, derived[i]) == 0 && !json_object_get(edit->changes, "id"))
+        if (json_object_del(edit->changes, derived[i]) == 0 &&
+            !json_object_get(edit->changes, "id"))
             return refuse(edit, derived[i], "is read-only");
     }
     return true;
@@ -93,9 +94,11 @@ static void fill_defaults(const struct edit *edit)
 
 static bool check_destination(const struct edit *edit, const struct url *url)
 {
-    if (url->host_is_address && !address_text_is_allowed(url->host, &edit->config->allow_networks)) {
+    if (url->host_is_address &&
+        !address_text_is_allowed(url->host, &edit->config->allow_networks)) {
         return error_set_code(edit->err, ERROR_INVALID, "blocked_address",
-                              "%s is not a public address, and is not in allow_networks", url->host);
+                              "%s is not a public address, and is not in allow_networks",
+                              url->host);
     }
     return url->https || edit->config->allow_http ||
            error_set(edit->err, ERROR_INVALID, "must be https://, since allow_http is off");
@@ -141,7 +144,8 @@ static json_t *find_header(json_t *headers, const char *wanted)
     return NULL;
 }
 
-static bool add_header(const struct edit *edit, json_t *sealed, const char *name, const json_t *value)
+static bool add_header(const struct edit *edit, json_t *sealed, const char *name,
+                       const json_t *value)
 {
     const char *text = json_string_value(value);
 
@@ -245,8 +249,9 @@ static bool change_secret(const struct edit *edit, enum signature_scheme scheme)
         json_object_set_new(edit->changes, "secret", seal(edit, secret));
         json_object_set_new(edit->changes, "old_secrets", json_null());
     } else if (kept && secret) {
-        error_set(edit->err, ERROR_INVALID,
-                  "the present one does not suit this signature: send another, or null for a new one");
+        error_set(
+            edit->err, ERROR_INVALID,
+            "the present one does not suit this signature: send another, or null for a new one");
     }
     mem_free_secret(secret);
     return ok || error_in_field(edit->err, "secret");

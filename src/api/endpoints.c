@@ -14,7 +14,9 @@
 #include "sql/embedded.h"
 
 /* Of requests that change one endpoint together, at least one wins each round. */
-enum { MAX_UPDATE_TRIES = 100 };
+enum {
+    MAX_UPDATE_TRIES = 100
+};
 
 static const char *const statuses[] = {"active", "paused", "disabled", NULL};
 static const char *const formats[] = {"envelope", "data", NULL};

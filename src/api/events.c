@@ -22,11 +22,8 @@ const struct field event_fields[] = {
 };
 
 const struct field event_filters[] = {
-    {"tenant", FIELD_NAME},
-    {"type", FIELD_NAME},
-    {"reference", FIELD_KEY},
-    {"idempotency_key", FIELD_KEY},
-    {.more = page_fields},
+    {"tenant", FIELD_NAME},         {"type", FIELD_NAME},  {"reference", FIELD_KEY},
+    {"idempotency_key", FIELD_KEY}, {.more = page_fields},
 };
 
 bool events_check_size(const struct call *call, const json_t *event, struct error *err)
@@ -201,8 +198,10 @@ static void reply_event(struct call *call, const struct db_result *result)
         const char *pointers = db_named_text(&row, "_key_fields");
         json_t *key_fields = pointers ? json_loads(pointers, 0, NULL) : NULL;
 
-        buf_printf(&json, ",\"fingerprint\":\"%s\"}",
-                   fingerprint_of(db_named_bytes(&row, "type"), db_named_bytes(&row, "data"), key_fields).text);
+        buf_printf(
+            &json, ",\"fingerprint\":\"%s\"}",
+            fingerprint_of(db_named_bytes(&row, "type"), db_named_bytes(&row, "data"), key_fields)
+                .text);
         json_decref(key_fields);
     } else {
         buf_add_text(&json, ",\"fingerprint\":null}");

@@ -3,7 +3,11 @@
 
 #include "api/route.h"
 
-enum { EVENTS_MAX_BATCH_COUNT = 1000, EVENTS_MAX_BATCH_SIZE = 16 * MIB, EVENTS_MAX_CHANNELS = 100 };
+enum {
+    EVENTS_MAX_BATCH_COUNT = 1000,
+    EVENTS_MAX_BATCH_SIZE = 16 * MIB,
+    EVENTS_MAX_CHANNELS = 100
+};
 
 extern const struct field event_fields[];
 extern const struct field event_filters[];

@@ -43,11 +43,14 @@ struct field {
     const struct field *more; /* in the entry that ends a list: the list that continues it */
 };
 
-enum { FIELD_MAX_NAME_SIZE = 255 };
+enum {
+    FIELD_MAX_NAME_SIZE = 255
+};
 
 const struct field *field_find(const struct field *fields, struct span name);
 
-/* Refuses `name` as unknown, and suggests the nearest of `fields`. `what` is "field" or "parameter". */
+/* Refuses `name` as unknown, and suggests the nearest of `fields`. `what` is "field" or
+ * "parameter". */
 bool field_refuse_unknown(const struct field *fields, struct span name, const char *what,
                           struct error *err);
 

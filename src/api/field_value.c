@@ -9,7 +9,10 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
-enum { MAX_EMAIL_SIZE = 254, MAX_OBJECT_SIZE = 256 * KIB };
+enum {
+    MAX_EMAIL_SIZE = 254,
+    MAX_OBJECT_SIZE = 256 * KIB
+};
 
 typedef bool parser(json_t **out, const struct field *field, struct span text, struct error *err);
 
@@ -53,7 +56,8 @@ static bool parse_name(json_t **out, const struct field *field, struct span text
 }
 
 /* One plain address, so that it can stand in an SMTP command and a header as it is. */
-static bool parse_email(json_t **out, const struct field *field, struct span text, struct error *err)
+static bool parse_email(json_t **out, const struct field *field, struct span text,
+                        struct error *err)
 {
     text = span_trim(text);
 
@@ -66,7 +70,8 @@ static bool parse_email(json_t **out, const struct field *field, struct span tex
     return give_string(out, field, text, MAX_EMAIL_SIZE, err);
 }
 
-static bool parse_choice(json_t **out, const struct field *field, struct span text, struct error *err)
+static bool parse_choice(json_t **out, const struct field *field, struct span text,
+                         struct error *err)
 {
     struct buf names = {0};
 
@@ -95,8 +100,8 @@ static double to_number(struct span text)
     char *copy = mem_copy(text.data, text.size);
     char *end;
     double number = strtod(copy, &end);
-    bool whole = text.size > 0 && end == copy + text.size &&
-                 strspn(copy, "0123456789.eE+-") == text.size;
+    bool whole =
+        text.size > 0 && end == copy + text.size && strspn(copy, "0123456789.eE+-") == text.size;
 
     free(copy);
     return whole ? number : NAN;
@@ -113,7 +118,8 @@ static bool parse_integer(json_t **out, const struct field *field, struct span t
                      field->min, field->max);
 }
 
-static bool parse_number(json_t **out, const struct field *field, struct span text, struct error *err)
+static bool parse_number(json_t **out, const struct field *field, struct span text,
+                         struct error *err)
 {
     double number = to_number(text);
 

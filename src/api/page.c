@@ -6,7 +6,10 @@
 #include "base/encoding.h"
 #include "db/json.h"
 
-enum { USUAL_LIMIT = 50, CHECKSUM_SIZE = 6 };
+enum {
+    USUAL_LIMIT = 50,
+    CHECKSUM_SIZE = 6
+};
 
 const struct field page_fields[] = {
     {"limit", FIELD_INTEGER, .min = 1, .max = 500},

@@ -3,6 +3,8 @@
 
 #include "api/field.h"
 
-enum { METADATA_MAX_SIZE = 16 * KIB };
+enum {
+    METADATA_MAX_SIZE = 16 * KIB
+};
 
 extern const struct field tenant_fields[];

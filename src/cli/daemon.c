@@ -118,12 +118,13 @@ static bool start(struct daemon *daemon, struct error *err)
     struct descriptor_budget budget = descriptors_share_out(config->max_in_flight);
 
     daemon->dispatcher = dispatch_new(
-        daemon->loop, &(struct dispatch_options){config, budget.in_flight, budget.outgoing_connections},
-        err);
+        daemon->loop,
+        &(struct dispatch_options){config, budget.in_flight, budget.outgoing_connections}, err);
     if (!daemon->dispatcher)
         return false;
-    daemon->api = api_new(daemon->loop,
-                          &(struct api_options){config, budget.api_connections, on_change, daemon}, err);
+    daemon->api =
+        api_new(daemon->loop,
+                &(struct api_options){config, budget.api_connections, on_change, daemon}, err);
     if (!daemon->api)
         return false;
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {

@@ -30,8 +30,9 @@ struct descriptor_budget descriptors_share_out(unsigned max_in_flight)
     struct descriptor_budget budget = {.api_connections = MIN(usable / 4, MOST_API_CONNECTIONS)};
 
     budget.outgoing_connections =
-        MIN(usable - budget.api_connections, max_in_flight + MOST_IDLE_BEYOND_BUSY);
-    budget.in_flight = MIN(max_in_flight, budget.outgoing_connections);
+        MIN(usable - budget.api_connections, max_in_flight * 9 / 8 + MOST_IDLE_BEYOND_BUSY);
+    /* Idle connections are closed a pool at a time, which needs some slack. */
+    budget.in_flight = MIN(max_in_flight, budget.outgoing_connections * 8 / 9);
     if (budget.in_flight < max_in_flight) {
         log_warn("max_in_flight is lowered from %u to %u, to fit the limit of %u descriptors",
                  max_in_flight, budget.in_flight, limit);

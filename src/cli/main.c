@@ -8,6 +8,9 @@
 
 /* clang-format off */
 static const struct command *const commands[] = {
+    &serve_command,
+    &dev_command,
+    &migrate_command,
     &check_config_command,
     &listen_command,
     &version_command,

@@ -19,7 +19,8 @@ struct startup {
 };
 
 /* Owns all that it uses, since its thread may outlive the daemon. */
-struct try {
+struct
+try {
     struct startup *startup;
     char *url;
     struct schedule schedule;

@@ -22,6 +22,7 @@ struct config {
     bool auto_migrate;
 
     char *listen;
+    bool share_port;
     char *tls_cert;
     char *tls_key;
     char *public_url;

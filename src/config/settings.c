@@ -28,6 +28,8 @@ const struct setting settings[] = {
     {.section = "API",
      SETTING(listen, type_listen), DEFAULT("127.0.0.1:8470"),
      .help = "The host and port to serve on. Port 0 takes a free one."},
+    {SETTING(share_port, type_switch), DEFAULT("false"),
+     .help = "Let several daemons on one machine listen on the same port. Each must set it."},
     {SETTING(tls_cert, type_path), UNSET("none"),
      .help = "A PEM file with the server's certificate chain. With `tls_key`, it turns on HTTPS."},
     {SETTING(tls_key, type_path), UNSET("none"),

@@ -30,7 +30,7 @@ struct setting {
 };
 
 enum {
-    SETTING_COUNT = 33
+    SETTING_COUNT = 34
 };
 
 extern const struct setting settings[];

@@ -7,7 +7,9 @@
 #include "base/mem.h"
 
 /* An array starts with five 32-bit words: dimensions, flags, element type, count, lower bound. */
-enum { ARRAY_COUNT_AT = 12 };
+enum {
+    ARRAY_COUNT_AT = 12
+};
 
 struct db_call *db_call_new(const struct sql_query *query)
 {
@@ -41,8 +43,8 @@ size_t db_call_add(struct db_call *call, const struct sql_query *query)
 const struct db_argument *db_call_argument(const struct db_call *call, size_t step,
                                            const char *name)
 {
-    size_t i = step + 1 < call->step_count ? call->steps[step + 1].first_argument
-                                           : call->argument_count;
+    size_t i =
+        step + 1 < call->step_count ? call->steps[step + 1].first_argument : call->argument_count;
 
     while (i-- > 0) {
         if (strcmp(call->arguments[i]->name, name) == 0)
@@ -176,7 +178,8 @@ void db_add_number(struct db_argument *array, int64_t value)
         return;
     }
 
-    /* Big-endian, so a narrower integer is the tail; a duration goes on with zero days and months. */
+    /* Big-endian, so a narrower integer is the tail; a duration goes on with zero days and months.
+     */
     const uint64_t words[2] = {htobe64((uint64_t)(type == DB_TIME ? value - DB_EPOCH : value)), 0};
     struct span bytes = {(const char *)words, type == DB_DURATION ? 16 : 8};
     if (type == DB_INT32 || type == DB_BOOL)

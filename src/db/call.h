@@ -10,7 +10,10 @@
 #include "db/sql.h"
 #include "db/wire.h"
 
-enum { DB_MAX_QUERIES = 8, DB_MAX_ARGUMENTS = 96 };
+enum {
+    DB_MAX_QUERIES = 8,
+    DB_MAX_ARGUMENTS = 96
+};
 
 struct db_argument {
     const char *name;

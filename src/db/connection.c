@@ -159,7 +159,8 @@ static bool send_call(struct db_connection *connection, const struct db_call *ca
         const struct sql_query *query = call->steps[step].query;
 
         for (unsigned i = 0; i < query->count && sent; i++)
-            sent = db_send_statement(connection->session, call, step, &query->statements[i], prepare);
+            sent =
+                db_send_statement(connection->session, call, step, &query->statements[i], prepare);
     }
     return sent && PQpipelineSync(connection->session) && flush(connection);
 }
@@ -184,7 +185,8 @@ static void set_up(struct db_connection *connection)
     PQenterPipelineMode(connection->session);
     connection->readable =
         mem_check(event_new(connection->loop, fd, EV_READ | EV_PERSIST, on_ready, connection));
-    connection->writable = mem_check(event_new(connection->loop, fd, EV_WRITE, on_ready, connection));
+    connection->writable =
+        mem_check(event_new(connection->loop, fd, EV_WRITE, on_ready, connection));
     event_add(connection->readable, NULL);
 
     /* The server gives up first, so that a slow statement is known to have been rolled back. */

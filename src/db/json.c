@@ -6,7 +6,10 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
-enum { WORD = 4, ARRAY_HEADER = 5 * WORD };
+enum {
+    WORD = 4,
+    ARRAY_HEADER = 5 * WORD
+};
 
 static void add_scalar(struct buf *out, enum db_type type, struct span value)
 {

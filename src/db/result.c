@@ -10,7 +10,8 @@ void db_describe_failure(struct error *err, enum error_kind kind, const char *me
 {
     struct buf line = {0};
 
-    for (struct span rest = span_trim(span_of(message)); rest.size > 0; rest = span_after(rest, 1)) {
+    for (struct span rest = span_trim(span_of(message)); rest.size > 0;
+         rest = span_after(rest, 1)) {
         if (!span_is_space(rest.data[0]))
             buf_add_char(&line, rest.data[0]);
         else if (!span_is_space(rest.data[1]))
@@ -20,7 +21,8 @@ void db_describe_failure(struct error *err, enum error_kind kind, const char *me
     buf_free(&line);
 }
 
-/* Connection, rollback, resource, lock, shutdown and system errors, and a server that is read-only. */
+/* Connection, rollback, resource, lock, shutdown and system errors, and a server that is read-only.
+ */
 static bool is_passing(const char *sqlstate)
 {
     static const char *const prefixes[] = {"08", "40", "53", "55P03", "57", "58", "25006", "25P03"};

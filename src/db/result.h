@@ -7,7 +7,9 @@
 #include "base/id.h"
 #include "db/wire.h"
 
-enum { DB_MAX_SETS = 16 };
+enum {
+    DB_MAX_SETS = 16
+};
 
 enum db_status {
     DB_COMMITTED,

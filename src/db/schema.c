@@ -4,7 +4,9 @@
 #include "base/random.h"
 #include "sql/embedded.h"
 
-enum { OLDEST_SERVER = 140000 };
+enum {
+    OLDEST_SERVER = 140000
+};
 
 /* A connection with its latest result, so that a run of steps needs one clean-up. */
 struct session {
@@ -108,11 +110,12 @@ bool db_migrate(PGconn *connection, bool apply, struct error *err)
     bool ok = inspect(&version, &session);
 
     if (ok && version < latest_version()) {
-        ok = apply ? apply_pending(&session)
-                   : error_set(err, ERROR_INVALID,
-                               "the database schema is version %d, this hookd needs version %d, and "
-                               "auto_migrate is off: run `hookd migrate`",
-                               version, latest_version());
+        ok = apply
+                 ? apply_pending(&session)
+                 : error_set(err, ERROR_INVALID,
+                             "the database schema is version %d, this hookd needs version %d, and "
+                             "auto_migrate is off: run `hookd migrate`",
+                             version, latest_version());
     }
     db_result_clear(&session.result);
     return ok;

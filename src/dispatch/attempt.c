@@ -35,7 +35,8 @@ static void finish(struct attempt *attempt, const struct feedback *feedback, con
 
 static void release(struct attempt *attempt, const char *stop_reason)
 {
-    struct result *result = result_new(RESULT_RELEASED, &attempt->lease.delivery, attempt->lease.token);
+    struct result *result =
+        result_new(RESULT_RELEASED, &attempt->lease.delivery, attempt->lease.token);
 
     result->outcome = stop_reason;
     result->wait = PUT_OFF_GAP;
@@ -60,9 +61,11 @@ static void on_reply(const struct net_reply *reply, void *arg)
         return;
     }
 
-    const struct feedback feedback = {reply->exchange, attempt->started_at + dispatcher->clock_offset,
+    const struct feedback feedback = {reply->exchange,
+                                      attempt->started_at + dispatcher->clock_offset,
                                       reply->retry_after, lease->lookup};
-    struct result *result = lease->lookup ? reply_to_lookup(lease, reply) : reply_to_attempt(lease, reply);
+    struct result *result =
+        lease->lookup ? reply_to_lookup(lease, reply) : reply_to_attempt(lease, reply);
     result->delay = attempt->started_at - lease->claimed_at;
     result->wait = throttle_hold_of(&feedback);
     result->hold = result->wait > 0 && !attempt->lane->owned;
@@ -93,7 +96,8 @@ static void start_request(struct attempt *attempt, const struct payload *payload
         buf_printf(&query, "event_id=%s&attempt=%" PRId64, event_id.text, lease->attempts_made);
     else
         message_add_body(&attempt->body, endpoint, payload);
-    message_add_headers(&headers, endpoint, request.url, payload, lease->attempts_made + !lease->lookup);
+    message_add_headers(&headers, endpoint, request.url, payload,
+                        lease->attempts_made + !lease->lookup);
     request.body = buf_span(&attempt->body);
     signer_sign(endpoint->signer, &headers, event_id.text, dispatch_now(dispatcher), request.body);
     request.headers = buf_text(&headers);

@@ -1,4 +1,5 @@
-/* attempt.h: one claimed request, from its claim to its result: a delivery's attempt or a look-up. */
+/* attempt.h: one claimed request, from its claim to its result: a delivery's attempt or a look-up.
+ */
 #pragma once
 
 #include "dispatch/lane.h"
@@ -25,7 +26,8 @@ struct attempt {
 
 /* Takes a slot, and references to the lane and the endpoint. One of the next two must follow; each
  * takes the attempt out of its list, and in the end frees it. */
-struct attempt *attempt_new(struct lane *lane, struct endpoint *endpoint, const struct lease *lease);
+struct attempt *attempt_new(struct lane *lane, struct endpoint *endpoint,
+                            const struct lease *lease);
 
 void attempt_send(struct attempt *attempt, const struct payload *payload);
 

@@ -8,7 +8,9 @@
 #define RETRY_GAP (250 * MILLISECOND)
 
 /* However slow it is, it takes no more than this fraction of the time. */
-enum { REST_FACTOR = 100 };
+enum {
+    REST_FACTOR = 100
+};
 
 static void on_counted(const struct db_result *result, void *arg)
 {

@@ -13,7 +13,9 @@ static const struct round_limits limits = {.requests = 500, .handshakes = 16};
 /* Work that has been due this long is a backlog, not an arrival that the last claim just missed. */
 #define BACKLOG_AGE (100 * MILLISECOND)
 
-enum { MOST_UNSEEN = 64 };
+enum {
+    MOST_UNSEEN = 64
+};
 
 struct want {
     int64_t id;
@@ -33,7 +35,8 @@ struct claim {
 };
 
 /* A lease outlasts its request by most of lease_margin, which leaves time to notice that it has
- * expired. Of that, the first part may pass before the request starts, and the rest is for settling. */
+ * expired. Of that, the first part may pass before the request starts, and the rest is for
+ * settling. */
 static usec lease_beyond_timeout(const struct config *config)
 {
     return MAX(config->lease_margin * 4 / 5, 500 * MILLISECOND);
@@ -90,15 +93,16 @@ struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
     if (scheduler->round.count == 0)
         return NULL;
 
-    struct claim *claim = mem_zalloc(1, sizeof *claim + scheduler->round.count * sizeof(struct want));
+    struct claim *claim =
+        mem_zalloc(1, sizeof *claim + scheduler->round.count * sizeof(struct want));
     claim->dispatcher = dispatcher;
     claim->token = (int64_t)(random_u64() >> 2);
     claim->sent_at = clock_monotonic();
     LIST_EACH (seat, &scheduler->round, struct seat, in_round) {
         struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
 
-        claim->wants[claim->count++] = (struct want){lane->id, lane_take_bound(lane), lane_hold(lane),
-                                                     endpoint_hold(lane->endpoint)};
+        claim->wants[claim->count++] = (struct want){
+            lane->id, lane_take_bound(lane), lane_hold(lane), endpoint_hold(lane->endpoint)};
     }
     qsort(claim->wants, claim->count, sizeof(struct want), compare_wants);
     claim->set = db_call_add(call, &sql_queue_claim);
@@ -198,7 +202,8 @@ static void on_released(const struct db_result *result, void *arg)
 
 void claims_release_unseen(struct dispatcher *dispatcher)
 {
-    for (struct claim *claim; (claim = LIST_TAKE(&dispatcher->unseen_claims, struct claim, link));) {
+    for (struct claim *claim;
+         (claim = LIST_TAKE(&dispatcher->unseen_claims, struct claim, link));) {
         struct db_call *call = db_call_new(&sql_queue_release_unseen);
 
         bind_bounds(call, claim);

@@ -21,14 +21,14 @@ static void check_stopped(void *arg)
     /* Each request has its own time-out; only the wait for the database needs one here. */
     if (dispatcher->sending.count > 0 || dispatcher->loading > 0)
         dispatcher->give_up_at = now + dispatcher->config->lease_margin;
-    if (now < dispatcher->give_up_at &&
-        (dispatcher->sending.count > 0 || dispatcher->loading > 0 || unrecorded > 0 ||
-         !session_has_ended(dispatcher))) {
+    if (now < dispatcher->give_up_at && (dispatcher->sending.count > 0 || dispatcher->loading > 0 ||
+                                         unrecorded > 0 || !session_has_ended(dispatcher))) {
         timer_set(&dispatcher->stop_check, STOP_CHECK_GAP);
         return;
     }
     if (unrecorded > 0)
-        log_warn("%zu results could not be recorded, and will be recorded as uncertain", unrecorded);
+        log_warn("%zu results could not be recorded, and will be recorded as uncertain",
+                 unrecorded);
     dispatcher->stopped(dispatcher->stopped_arg);
 }
 

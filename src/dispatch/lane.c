@@ -8,7 +8,10 @@
 #include "net/net.h"
 #include "sql/embedded.h"
 
-enum { MOST_LOADED = 500, MOST_SAVED = 1000 };
+enum {
+    MOST_LOADED = 500,
+    MOST_SAVED = 1000
+};
 
 #define EVICTION_GAP (30 * SECOND)
 #define LOAD_RETRY_GAP (100 * MILLISECOND)
@@ -45,7 +48,8 @@ struct lane *lane_get(struct dispatcher *dispatcher, int64_t endpoint_id)
     if (lane)
         return lane;
     lane = NEW(struct lane);
-    *lane = (struct lane){.id = endpoint_id, .dispatcher = dispatcher, .references = 1, .owned = true};
+    *lane =
+        (struct lane){.id = endpoint_id, .dispatcher = dispatcher, .references = 1, .owned = true};
     lane->seat.work_at = NEVER;
     throttle_init(&lane->seat.throttle, dispatcher->shards.owned_since[shard_of(endpoint_id)]);
     map_insert(&dispatcher->lanes.by_id, &lane->entry, MAP_KEY(lane->id));
@@ -116,12 +120,13 @@ static void log_breaker(const struct lane *lane, bool was_open)
     }
 }
 
-void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback, const char *error)
+void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback,
+                 const char *error)
 {
     struct dispatcher *dispatcher = lane->dispatcher;
     bool was_open = lane->seat.throttle.health.probe_gap > 0;
-    bool changed =
-        scheduler_finish(&dispatcher->scheduler, &lane->seat, cost, feedback, dispatch_now(dispatcher));
+    bool changed = scheduler_finish(&dispatcher->scheduler, &lane->seat, cost, feedback,
+                                    dispatch_now(dispatcher));
 
     lane->recently_used = true;
     if (changed && lane->owned) {
@@ -216,19 +221,22 @@ void lanes_drop_unsaved(struct dispatcher *dispatcher)
 }
 
 /* Takes the reference to `endpoint`. */
-static void install(struct lane *lane, struct endpoint *endpoint, const struct stored_health *stored)
+static void install(struct lane *lane, struct endpoint *endpoint,
+                    const struct stored_health *stored)
 {
     const struct config *config = lane->dispatcher->config;
     struct throttle *throttle = &lane->seat.throttle;
 
     if (!lane->endpoint)
         scheduler_join(&lane->dispatcher->scheduler, &lane->seat, endpoint->tenant);
-    /* Otherwise the owner knows best, but for a hold that an earlier owner has only now reported. */
+    /* Otherwise the owner knows best, but for a hold that an earlier owner has only now reported.
+     */
     if (!lane->endpoint || stored->epoch != lane->health_epoch)
         throttle_adopt(throttle, &stored->health);
     throttle->health.hold_until = MAX(throttle->health.hold_until, stored->health.hold_until);
     throttle->limits = (struct throttle_limits){
-        .concurrency = endpoint->max_concurrency ? endpoint->max_concurrency : config->endpoint_concurrency,
+        .concurrency =
+            endpoint->max_concurrency ? endpoint->max_concurrency : config->endpoint_concurrency,
         .rate = endpoint->rate_limit,
         .breaker_threshold = config->breaker_threshold,
     };
@@ -245,7 +253,8 @@ static void install_all(struct dispatcher *dispatcher, struct db_rows rows)
 {
     while (db_next(&rows)) {
         struct stored_health stored;
-        struct endpoint *endpoint = endpoint_read(&stored, &rows, &dispatcher->config->encryption_key);
+        struct endpoint *endpoint =
+            endpoint_read(&stored, &rows, &dispatcher->config->encryption_key);
         struct lane *lane = lane_find(dispatcher, endpoint->id);
 
         /* A lane made since the read began must wait for a read of its own. */

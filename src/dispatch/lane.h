@@ -1,5 +1,5 @@
-/* lane.h: what the owner knows of one endpoint. A lane exists while its endpoint has work, and for a
- * while after; all of it can be rebuilt from the database. */
+/* lane.h: what the owner knows of one endpoint. A lane exists while its endpoint has work, and for
+ * a while after; all of it can be rebuilt from the database. */
 #pragma once
 
 #include "base/timer.h"
@@ -15,7 +15,7 @@ struct lane {
     unsigned references; /* ownership, and each thing under way */
     bool owned;          /* once false, it only waits for its references to go */
     bool recently_used;
-    bool stale;   /* `endpoint` must be read (again) before the next claim */
+    bool stale; /* `endpoint` must be read (again) before the next claim */
     bool loading;
     struct endpoint *endpoint; /* NULL until first read */
     int64_t newest_version;    /* that has been heard of */
@@ -60,7 +60,8 @@ usec lane_take_bound(struct lane *lane);
 void lane_note_version(struct lane *lane, int64_t version);
 
 /* Ends a request that scheduler_start() began. `error` describes a failure, and may be NULL. */
-void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback, const char *error);
+void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback,
+                 const char *error);
 
 /* Reads rows of endpoint ids and due times, for the shards given. */
 void lanes_read_work(struct dispatcher *dispatcher, struct db_rows rows, uint64_t shards);

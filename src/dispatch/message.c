@@ -22,9 +22,12 @@ struct payload payload_read(struct db_rows *row)
     return payload;
 }
 
-void message_add_body(struct buf *body, const struct endpoint *endpoint, const struct payload *payload)
+void message_add_body(struct buf *body, const struct endpoint *endpoint,
+                      const struct payload *payload)
 {
-    enum { USUAL_ENVELOPE_SIZE = 160 };
+    enum {
+        USUAL_ENVELOPE_SIZE = 160
+    };
 
     if (endpoint->data_only) {
         buf_add_span(body, payload->data);
@@ -68,9 +71,9 @@ static void add_own_headers(struct buf *headers, const struct endpoint *endpoint
 {
     struct id_text event_id = uuid_format(&payload->event_id);
     /* An empty key would make all of a receiver's events look alike. */
-    const struct header_values values = {
-        payload->type, event_id.text,
-        payload->idempotency_key ? payload->idempotency_key : event_id.text};
+    const struct header_values values = {payload->type, event_id.text,
+                                         payload->idempotency_key ? payload->idempotency_key
+                                                                  : event_id.text};
 
     for (size_t i = 0; i < endpoint->header_count; i++) {
         buf_printf(headers, "%s: ", endpoint->headers[i].name);
@@ -88,8 +91,9 @@ static void add_fingerprint(struct buf *headers, const struct payload *payload)
     json_decref(key_fields);
 }
 
-void message_add_headers(struct buf *headers, const struct endpoint *endpoint, const struct url *url,
-                         const struct payload *payload, int64_t attempt_number)
+void message_add_headers(struct buf *headers, const struct endpoint *endpoint,
+                         const struct url *url, const struct payload *payload,
+                         int64_t attempt_number)
 {
     const struct delivery_id delivery = {payload->event_id, endpoint->id};
     bool has_body = url == &endpoint->url;

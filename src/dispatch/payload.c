@@ -5,7 +5,10 @@
 #include "dispatch/dispatcher.h"
 #include "sql/embedded.h"
 
-enum { LARGE_PAYLOAD = 32 * KIB, READ_SIZE = 4 * MIB };
+enum {
+    LARGE_PAYLOAD = 32 * KIB,
+    READ_SIZE = 4 * MIB
+};
 
 /* One query. An attempt is replaced by NULL once it has been sent. */
 struct read {
@@ -19,7 +22,8 @@ struct read {
 
 static int compare_wanted(const void *a, const void *b)
 {
-    return uuid_compare(&((const struct wanted *)a)->event_id, &((const struct wanted *)b)->event_id);
+    return uuid_compare(&((const struct wanted *)a)->event_id,
+                        &((const struct wanted *)b)->event_id);
 }
 
 static void send_all_for(struct read *read, const struct payload *payload)

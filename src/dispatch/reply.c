@@ -2,7 +2,9 @@
 
 #include "base/scan.h"
 
-enum { MAX_RESULT_ID_SIZE = 255 };
+enum {
+    MAX_RESULT_ID_SIZE = 255
+};
 
 /* In words, for all but a plain success. */
 static char *describe(const struct net_reply *reply)
@@ -42,8 +44,8 @@ static struct result *start_result(enum result_kind kind, const struct lease *le
 struct result *reply_to_attempt(const struct lease *lease, const struct net_reply *reply)
 {
     enum outcome outcome = outcome_of(&reply->exchange, lease->guarantee);
-    struct result *result =
-        start_result(outcome == OUTCOME_SUCCEEDED ? RESULT_SUCCEEDED : RESULT_ATTEMPTED, lease, reply);
+    struct result *result = start_result(
+        outcome == OUTCOME_SUCCEEDED ? RESULT_SUCCEEDED : RESULT_ATTEMPTED, lease, reply);
 
     result->outcome = outcome_names[outcome];
     result->error = outcome_error_name(&reply->exchange);

@@ -1,4 +1,5 @@
-/* reply.h: from what a receiver answered to what is recorded. Whatever its bytes, they can be stored. */
+/* reply.h: from what a receiver answered to what is recorded. Whatever its bytes, they can be
+ * stored. */
 #pragma once
 
 #include "dispatch/attempt.h"

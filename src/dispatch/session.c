@@ -13,7 +13,9 @@
 #define REJOIN_GAP (100 * MILLISECOND)
 
 /* Past this many endpoints in one round, the news comes by another connection. */
-enum { MOST_DISCOVERED = 1500 };
+enum {
+    MOST_DISCOVERED = 1500
+};
 
 struct round {
     struct dispatcher *dispatcher;
@@ -28,9 +30,10 @@ static void schedule(struct dispatcher *dispatcher)
     usec now = clock_monotonic();
     bool urgent = session->asked_to_look || dispatcher->lanes.to_save.count > 0;
     usec at = session->started_at + (urgent ? ROUND_GAP : session->poll_gap);
-    usec work_at = settle_is_behind(dispatcher)
-                       ? NEVER
-                       : scheduler_next_work(&dispatcher->scheduler, now + dispatcher->clock_offset);
+    usec work_at =
+        settle_is_behind(dispatcher)
+            ? NEVER
+            : scheduler_next_work(&dispatcher->scheduler, now + dispatcher->clock_offset);
 
     if (work_at != NEVER)
         at = MIN(at, MAX(work_at - dispatcher->clock_offset, session->claim_at));
@@ -105,7 +108,8 @@ static void read_round(const struct round *round, const struct db_result *result
 
     read_cursor(dispatcher, db_rows_of(result, round->cursor_set));
     if (round->claim)
-        session->claim_at = session->started_at + (claim_read(round->claim, result) ? 0 : ROUND_GAP);
+        session->claim_at =
+            session->started_at + (claim_read(round->claim, result) ? 0 : ROUND_GAP);
 
     bool news = read_news(dispatcher, db_rows_of(result, round->cursor_set + 1),
                           db_rows_of(result, round->cursor_set + 2));

@@ -1,8 +1,9 @@
 /* session.h: the dispatcher's own database session, and the rounds that it runs one at a time.
  *
- * The session holds the shard locks, so a daemon that has lost its locks cannot claim. A round is one
- * transaction: store changed health, balance the shards, claim, and discover new work. Every answer is
- * small, so that a frozen daemon cannot leave the server stuck writing, with the locks held. */
+ * The session holds the shard locks, so a daemon that has lost its locks cannot claim. A round is
+ * one transaction: store changed health, balance the shards, claim, and discover new work. Every
+ * answer is small, so that a frozen daemon cannot leave the server stuck writing, with the locks
+ * held. */
 #pragma once
 
 #include "base/timer.h"
@@ -10,7 +11,12 @@
 
 struct dispatcher;
 
-enum session_state { SESSION_NEW, SESSION_APART, SESSION_JOINED, SESSION_ENDED };
+enum session_state {
+    SESSION_NEW,
+    SESSION_APART,
+    SESSION_JOINED,
+    SESSION_ENDED
+};
 
 /* The times are monotonic. */
 struct session {

@@ -3,7 +3,10 @@
 #include "base/log.h"
 #include "dispatch/dispatcher.h"
 
-enum { BATCH_SIZE = 500, MOST_WAITING = 10 * BATCH_SIZE };
+enum {
+    BATCH_SIZE = 500,
+    MOST_WAITING = 10 * BATCH_SIZE
+};
 
 #define LINGER (20 * MILLISECOND)
 #define RETRY_GAP (100 * MILLISECOND)
@@ -112,8 +115,9 @@ static void write_batch(void *arg)
         take_batch(settler);
     settler->writing = true;
     db_submit(settler->db,
-              settler->amending ? results_amend(&settler->batch)
-                                : results_settle(&settler->batch, dispatcher->config->reconcile_delay),
+              settler->amending
+                  ? results_amend(&settler->batch)
+                  : results_settle(&settler->batch, dispatcher->config->reconcile_delay),
               on_written, dispatcher);
 }
 

@@ -13,7 +13,7 @@ struct settler {
     struct list batch; /* being written, or to be written again */
     struct timer next_write;
     bool writing;
-    bool amending;   /* the batch is committed, but some of it came too late */
+    bool amending; /* the batch is committed, but some of it came too late */
     bool failing;
     size_t suspects; /* this many of the next results go one by one, to find a bad one */
 };

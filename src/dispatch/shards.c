@@ -59,7 +59,8 @@ void shards_read_balance(struct dispatcher *dispatcher, struct db_rows row)
     if (gained || kept != shards->owned)
         log_info("serving %d of %d shards", count_of(kept), SHARD_COUNT);
     shards_leave(dispatcher, shards->owned & ~kept);
-    shards->balance_at = clock_monotonic() + (count_of(kept) < share ? EAGER_BALANCE_GAP : BALANCE_GAP);
+    shards->balance_at =
+        clock_monotonic() + (count_of(kept) < share ? EAGER_BALANCE_GAP : BALANCE_GAP);
 }
 
 void shards_leave(struct dispatcher *dispatcher, uint64_t shards)

@@ -4,7 +4,9 @@
 #include "db/call.h"
 #include "db/result.h"
 
-enum { SHARD_COUNT = 64 };
+enum {
+    SHARD_COUNT = 64
+};
 
 struct dispatcher;
 

@@ -4,17 +4,22 @@
 #include "dispatch/dispatcher.h"
 #include "sql/embedded.h"
 
-enum { BATCH_SIZE = 2000 };
+enum {
+    BATCH_SIZE = 2000
+};
 
 /* Looking for expiries reads an endpoint's whole backlog, so it rests this many times as long. */
-enum { REST_FACTOR = 20 };
+enum {
+    REST_FACTOR = 20
+};
 
 #define SHORTEST_GAP (250 * MILLISECOND)
 #define LONGEST_GAP MINUTE
 
 static bool needs_draining(const struct lane *lane)
 {
-    return lane->endpoint->status == ENDPOINT_DISABLED || lane->endpoint->status == ENDPOINT_DELETED;
+    return lane->endpoint->status == ENDPOINT_DISABLED ||
+           lane->endpoint->status == ENDPOINT_DELETED;
 }
 
 static bool is_held_back(const struct lane *lane)

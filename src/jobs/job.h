@@ -29,5 +29,6 @@ void job_finish(struct job *job, bool more);
 /* Ends a step that failed, and logs the first of a run of failures. */
 void job_fail(struct job *job, const struct error *err);
 
-/* A step that is one call. If its last statement gives a row that starts with true, there is more. */
+/* A step that is one call. If its last statement gives a row that starts with true, there is more.
+ */
 void job_run(struct job *job, struct db_call *call);

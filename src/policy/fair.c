@@ -4,7 +4,9 @@
 
 #include "base/mem.h"
 
-enum { HOG_FACTOR = 4 };
+enum {
+    HOG_FACTOR = 4
+};
 
 /* The percentage of slots that a standing and those below it may hold. */
 static const unsigned share[STANDINGS] = {100, 90, 75, 50};
@@ -31,7 +33,8 @@ void fair_free(struct fair *fair)
 
 void fair_join(struct fair *fair, struct fair_member *member, const char *tenant)
 {
-    struct fair_tenant *found = MAP_FIND(&fair->tenants, span_of(tenant), struct fair_tenant, entry);
+    struct fair_tenant *found =
+        MAP_FIND(&fair->tenants, span_of(tenant), struct fair_tenant, entry);
 
     if (!found) {
         found = NEW(struct fair_tenant);
@@ -129,7 +132,8 @@ struct fair_member *fair_next(struct fair *fair)
         if (!queue)
             continue;
 
-        struct fair_member *member = CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
+        struct fair_member *member =
+            CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
         unsigned tenant_holds = member->tenant->held[STANDING_ANSWERING];
         if (!best || tenant_holds < best->tenant->held[STANDING_ANSWERING] ||
             (tenant_holds == best->tenant->held[STANDING_ANSWERING] && member->held < best->held))

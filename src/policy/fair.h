@@ -1,8 +1,8 @@
 /* fair.h: who gets the next slot, when slots are scarce. No I/O.
  *
- * Tenants take turns, then a tenant's endpoints; whoever holds least goes first. Two rules keep room
- * for those who come later. Endpoints of one standing and worse may together hold only a share of the
- * slots. And a tenant takes a slot only while it holds less than four times what is left. */
+ * Tenants take turns, then a tenant's endpoints; whoever holds least goes first. Two rules keep
+ * room for those who come later. Endpoints of one standing and worse may together hold only a share
+ * of the slots. And a tenant takes a slot only while it holds less than four times what is left. */
 #pragma once
 
 #include <stdbool.h>

@@ -72,7 +72,8 @@ static struct seat *next_seat(struct scheduler *scheduler, usec now)
     return NULL;
 }
 
-static void grant(struct scheduler *scheduler, struct seat *seat, struct round_limits *left, usec now)
+static void grant(struct scheduler *scheduler, struct seat *seat, struct round_limits *left,
+                  usec now)
 {
     if (seat->granted == 0) {
         seat->warm = scheduler->count_warm(seat);

@@ -1,7 +1,8 @@
 /* scheduler.h: decides which endpoints may start how many requests, and when. No I/O.
  *
- * A round grants each endpoint what it could start now. The caller claims up to that, starts what it
- * got, and ends the round. An endpoint that is paused, full or held back costs nothing meanwhile. */
+ * A round grants each endpoint what it could start now. The caller claims up to that, starts what
+ * it got, and ends the round. An endpoint that is paused, full or held back costs nothing
+ * meanwhile. */
 #pragma once
 
 #include "base/list.h"

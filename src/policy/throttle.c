@@ -10,7 +10,10 @@
 #define BURST (250 * MILLISECOND)
 
 /* The window stays near what is in use, so that a quiet endpoint cannot save up for a flood. */
-enum { HEADROOM = 8, SUCCESSES_PER_CAREFUL_STEP = 4 };
+enum {
+    HEADROOM = 8,
+    SUCCESSES_PER_CAREFUL_STEP = 4
+};
 
 void throttle_init(struct throttle *throttle, usec quiet_since)
 {
@@ -79,7 +82,8 @@ bool throttle_is_rested(const struct throttle *throttle, usec now)
 void throttle_start(struct throttle *throttle, usec now)
 {
     throttle->busy++;
-    throttle->empty_at = MAX(throttle->empty_at, now - bucket_depth(throttle)) + token_gap(throttle);
+    throttle->empty_at =
+        MAX(throttle->empty_at, now - bucket_depth(throttle)) + token_gap(throttle);
 }
 
 static bool is_pushback(const struct exchange *exchange)
@@ -97,7 +101,8 @@ static void grow(struct throttle *throttle, unsigned in_use)
     if (throttle->window >= throttle->limits.concurrency)
         throttle->pushed_back = false;
     else if (throttle->window < 2 * in_use + HEADROOM &&
-             (!throttle->pushed_back || ++throttle->growth_credit % SUCCESSES_PER_CAREFUL_STEP == 0))
+             (!throttle->pushed_back ||
+              ++throttle->growth_credit % SUCCESSES_PER_CAREFUL_STEP == 0))
         throttle->window++;
 }
 

@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "policy/outcome.h"
 
-enum { THROTTLE_FIRST_WINDOW = 4 };
+enum {
+    THROTTLE_FIRST_WINDOW = 4
+};
 
 #define THROTTLE_FIRST_PROBE_GAP SECOND
 #define THROTTLE_LONGEST_PROBE_GAP MINUTE

@@ -43,7 +43,8 @@ static bool open_headers(struct endpoint *endpoint, const struct sealed *sealed,
     json_object_foreach (headers, name, value) {
         char *text = vault_open(sealed->vault, endpoint->tenant, json_string_value(value), err);
 
-        endpoint->headers[endpoint->header_count++] = (struct endpoint_header){mem_strdup(name), text};
+        endpoint->headers[endpoint->header_count++] =
+            (struct endpoint_header){mem_strdup(name), text};
         ok = ok && text;
     }
     json_decref(headers);
@@ -83,11 +84,11 @@ static void open_all(struct endpoint *endpoint, const struct sealed *sealed)
 {
     struct error err;
 
-    endpoint->usable =
-        open_url(&endpoint->url, endpoint, sealed->vault, sealed->url, sealed->url_credentials, &err) &&
-        open_url(&endpoint->reconcile_url, endpoint, sealed->vault, sealed->reconcile_url,
-                 sealed->reconcile_credentials, &err) &&
-        open_headers(endpoint, sealed, &err) && open_signer(endpoint, sealed, &err);
+    endpoint->usable = open_url(&endpoint->url, endpoint, sealed->vault, sealed->url,
+                                sealed->url_credentials, &err) &&
+                       open_url(&endpoint->reconcile_url, endpoint, sealed->vault,
+                                sealed->reconcile_url, sealed->reconcile_credentials, &err) &&
+                       open_headers(endpoint, sealed, &err) && open_signer(endpoint, sealed, &err);
     if (!endpoint->usable) {
         log_error("the deliveries of endpoint %s must wait: %s", id_format("ep", endpoint->id).text,
                   err.detail);

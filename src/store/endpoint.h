@@ -8,7 +8,12 @@
 #include "policy/throttle.h"
 #include "policy/vault.h"
 
-enum endpoint_status { ENDPOINT_ACTIVE, ENDPOINT_PAUSED, ENDPOINT_DISABLED, ENDPOINT_DELETED };
+enum endpoint_status {
+    ENDPOINT_ACTIVE,
+    ENDPOINT_PAUSED,
+    ENDPOINT_DISABLED,
+    ENDPOINT_DELETED
+};
 
 /* Never changed once read, and shared by counting references. */
 struct endpoint {
@@ -17,7 +22,7 @@ struct endpoint {
     int64_t version;
     char *tenant;
     enum endpoint_status status;
-    usec timeout;             /* these three are 0 where the endpoint sets none */
+    usec timeout; /* these three are 0 where the endpoint sets none */
     unsigned max_concurrency;
     double rate_limit;
     bool data_only;
@@ -30,7 +35,7 @@ struct endpoint {
     struct endpoint_header {
         char *name;
         char *value; /* with its placeholders */
-    } *headers;
+    } * headers;
     size_t header_count;
     struct signer *signer;
 };

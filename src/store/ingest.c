@@ -7,12 +7,21 @@
 #include "sql/embedded.h"
 
 /* Past these, the database is not keeping up, and requests are refused. */
-enum { MAX_OPEN_EVENTS = 20000, MAX_OPEN_BYTES = 64 * MIB };
+enum {
+    MAX_OPEN_EVENTS = 20000,
+    MAX_OPEN_BYTES = 64 * MIB
+};
 
-enum { BATCH_EVENTS = 1000, BATCH_BYTES = 4 * MIB };
+enum {
+    BATCH_EVENTS = 1000,
+    BATCH_BYTES = 4 * MIB
+};
 
 /* A request this large gains nothing from sharing a commit. */
-enum { BULK_EVENTS = 100, BULK_BYTES = 512 * KIB };
+enum {
+    BULK_EVENTS = 100,
+    BULK_BYTES = 512 * KIB
+};
 
 #define SHARED_DEADLINE (5 * SECOND)
 #define ALONE_DEADLINE MINUTE

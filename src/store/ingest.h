@@ -1,7 +1,7 @@
 /* ingest.h: commits events. Requests that arrive during one commit share the next.
  *
- * A request that is large, or that cannot be decided without waiting, goes by another connection, so
- * that it delays nobody else. */
+ * A request that is large, or that cannot be decided without waiting, goes by another connection,
+ * so that it delays nobody else. */
 #pragma once
 
 #include <jansson.h>

@@ -19,7 +19,8 @@ struct result *result_new(enum result_kind kind, const struct delivery_id *deliv
 {
     struct result *result = NEW(struct result);
 
-    *result = (struct result){.kind = kind, .delivery = *delivery, .token = token, .duration = NEVER};
+    *result =
+        (struct result){.kind = kind, .delivery = *delivery, .token = token, .duration = NEVER};
     return result;
 }
 
@@ -81,7 +82,8 @@ static void add_row(const struct columns *columns, const struct result *result)
 }
 
 /* Adds `query` for the results that `pick` takes, if there are any. */
-static void add_picked(struct db_call *call, const struct sql_query *query, const struct list *results,
+static void add_picked(struct db_call *call, const struct sql_query *query,
+                       const struct list *results,
                        bool (*pick)(const struct result *result, enum result_kind kind),
                        enum result_kind kind)
 {

@@ -20,7 +20,8 @@ struct result {
     enum result_kind kind;
     struct delivery_id delivery;
     int64_t token;
-    /* Static. An attempt's outcome, a look-up's answer, or for a release the reason to stop, if any. */
+    /* Static. An attempt's outcome, a look-up's answer, or for a release the reason to stop, if
+     * any. */
     const char *outcome;
     const char *error; /* static */
     usec delay;        /* from the claim to the start */
