@@ -137,10 +137,12 @@ def shared_hookd(shared_cluster):
 
 
 @pytest.fixture
-def shared_api(shared_hookd):
+def shared_api(shared_hookd, start_receiver):
     """A client of `shared_hookd` whose default tenant is new: for long tables of quick cases."""
     with contextlib.closing(shared_hookd.client(tenant=f"t-{uuid.uuid4().hex}")) as api:
+        earlier = len(shared_hookd.log)
         yield api
+        print(shared_hookd.log[earlier:])
         # A retry must not reach whoever gets this test's ports next.
         for endpoint in api.list("/v1/endpoints", tenant=api.tenant):
             api.delete(f"/v1/endpoints/{endpoint['id']}").expect(204)
