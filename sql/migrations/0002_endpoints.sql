@@ -22,6 +22,7 @@ CREATE TABLE hookd.event_types (
     guarantee      hookd.guarantee,
     created_at     timestamptz NOT NULL DEFAULT clock_timestamp()
 );
+CREATE INDEX ON hookd.event_types (created_at, name);
 
 -- A column marked "sealed" holds what src/policy/vault.h writes.
 CREATE TABLE hookd.endpoints (

@@ -21,6 +21,7 @@ CREATE TABLE hookd.queue (
     sent_revision    integer,
     last_status_code integer,
     unresolved       boolean NOT NULL DEFAULT false,
+    erased           boolean NOT NULL DEFAULT false, -- so a reply still to come is not stored
     tenant           text COLLATE "C" NOT NULL,
     type             text COLLATE "C" NOT NULL,
     trigger          text,                       -- of the next attempt, if not 'scheduled'
@@ -125,26 +126,30 @@ SELECT event_id, endpoint_id, tenant, type, false, false, status, attempt_count,
        last_status_code, last_error, closed_at
   FROM hookd.closed_deliveries;
 
+-- Each attempt, with whether the receiver acted on it: by its outcome, or by what was learnt later.
+-- `processed` is NULL where nobody knows.
+CREATE VIEW hookd.judged_attempts AS
+SELECT a.event_id, a.endpoint_id, a.number, a.started_at, a.revision, a.guarantee, a.outcome, a.error,
+       a.status_code,
+       CASE WHEN a.outcome = 'succeeded' THEN true
+            WHEN a.outcome = 'failed' THEN false
+            ELSE (SELECT bool_or(c.result <> 'not_received') FROM hookd.reconciliations c
+                   WHERE c.event_id = a.event_id AND c.endpoint_id = a.endpoint_id AND c.attempt = a.number
+                     AND c.result IN ('processed', 'delivered', 'not_received')) END AS processed
+  FROM hookd.attempts a;
+
 -- What sending a delivery again would risk, and whether its guarantee then asks for `force`.
 CREATE FUNCTION hookd.verdict(event uuid, endpoint hookd.endpoints)
 RETURNS TABLE (verdict text, needs_force boolean) LANGUAGE sql STABLE AS $$
     SELECT CASE WHEN endpoint.status = 'deleted' OR v.data IS NULL THEN 'impossible'
                 WHEN risk.duplicate THEN 'duplicate'
-                WHEN risk.uncertain THEN 'uncertain'
+                WHEN risk.attempts > 0 THEN 'uncertain'
                 ELSE 'safe' END,
-           coalesce(risk.guarded OR (risk.duplicate OR risk.uncertain) AND r.guarantee <> 'at_least_once',
-                    false)
-      FROM (SELECT bool_or(a.outcome = 'succeeded' OR told.processed) AS duplicate,
-                   bool_or(a.outcome = 'uncertain') AS uncertain,
+           risk.attempts > 0 AND (risk.guarded OR r.guarantee <> 'at_least_once')
+      FROM (SELECT count(*) AS attempts, bool_or(a.processed) AS duplicate,
                    bool_or(a.guarantee <> 'at_least_once') AS guarded
-              FROM hookd.attempts a,
-                   LATERAL (SELECT bool_or(c.result IN ('processed', 'delivered')) AS processed,
-                                   bool_or(c.result = 'not_received') AS refused
-                              FROM hookd.reconciliations c
-                             WHERE c.event_id = a.event_id AND c.endpoint_id = a.endpoint_id
-                               AND c.attempt = a.number) told
-             WHERE a.event_id = event AND a.endpoint_id = endpoint.id
-               AND a.outcome <> 'failed' AND told.refused IS NOT TRUE) risk
+              FROM hookd.judged_attempts a
+             WHERE a.event_id = event AND a.endpoint_id = endpoint.id AND a.processed IS NOT FALSE) risk
       LEFT JOIN hookd.events v ON v.event_id = event
       LEFT JOIN LATERAL hookd.rules(endpoint, v.type) r ON true
 $$;
@@ -183,8 +188,8 @@ RETURNS integer LANGUAGE sql AS $$
 $$;
 
 -- Sends one delivery again, at once and with a fresh schedule.
-CREATE FUNCTION hookd.resend(event uuid, endpoint hookd.endpoints, force boolean) RETURNS void
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION hookd.resend(event uuid, endpoint hookd.endpoints, force boolean, note text DEFAULT NULL)
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     waiting hookd.queue;
     risk record;
@@ -210,14 +215,39 @@ BEGIN
         RETURN;
     END IF;
     IF waiting.unresolved THEN
-        INSERT INTO hookd.reconciliations (event_id, endpoint_id, attempt, tenant, kind, result)
-        VALUES (event, endpoint.id, waiting.attempt_count, waiting.tenant, 'resolution', 'resend');
+        INSERT INTO hookd.reconciliations (event_id, endpoint_id, attempt, tenant, kind, result, note)
+        VALUES (event, endpoint.id, waiting.attempt_count, waiting.tenant, 'resolution', 'resend', note);
     END IF;
     UPDATE hookd.queue
        SET due_at = clock_timestamp(), txid = pg_current_xact_id(), trigger = 'manual',
            window_start = clock_timestamp() - hookd.time_paused(endpoint),
            schedule_start = attempt_count, unresolved = false, stop_reason = NULL,
            claim_token = NULL, claimed_at = NULL, lease_until = NULL
+     WHERE event_id = event AND endpoint_id = endpoint.id;
+END $$;
+
+-- A person's word on an unknown outcome. It overtakes a look-up in flight.
+CREATE FUNCTION hookd.resolve(event uuid, endpoint hookd.endpoints, resolution text, result text, note text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    waiting hookd.queue;
+BEGIN
+    PERFORM hookd.lock_for_reopening(endpoint.id);
+    SELECT * INTO waiting FROM hookd.queue
+     WHERE event_id = event AND endpoint_id = endpoint.id AND unresolved FOR UPDATE;
+    IF NOT FOUND THEN
+        PERFORM hookd.refuse(409, 'wrong_state', format('the delivery is %s, not needs_reconciliation',
+            (SELECT status FROM hookd.deliveries WHERE event_id = event AND endpoint_id = endpoint.id)));
+    END IF;
+    IF resolution = 'resend' THEN
+        PERFORM hookd.resend(event, endpoint, true, note);
+        RETURN;
+    END IF;
+    INSERT INTO hookd.reconciliations (event_id, endpoint_id, attempt, tenant, kind, result, result_id, note)
+    VALUES (event, endpoint.id, waiting.attempt_count, waiting.tenant, 'resolution', resolution, result, note);
+    UPDATE hookd.queue
+       SET stop_reason = CASE resolution WHEN 'give_up' THEN 'given_up' ELSE 'delivered' END,
+           result_id = coalesce(result, result_id), claim_token = NULL, claimed_at = NULL, lease_until = NULL
      WHERE event_id = event AND endpoint_id = endpoint.id;
 END $$;
 

@@ -45,3 +45,12 @@ CREATE VIEW hookd.api_events AS
 SELECT event_id, tenant, type, occurred_at AS "timestamp", deliver_at, channels, reference,
        idempotency_key, hookd.event_time(event_id) AS created_at, data IS NULL AS erased
   FROM hookd.events;
+
+CREATE FUNCTION hookd.count_in_words(count bigint, unit text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN count::text || ' ' || unit || CASE WHEN count = 1 THEN '' ELSE 's' END;
+
+CREATE FUNCTION hookd.age_in_words(moment timestamptz) RETURNS text LANGUAGE sql STABLE STRICT
+RETURN (SELECT hookd.count_in_words(greatest(0, floor(age / seconds))::bigint, unit)
+          FROM date_part('epoch', now() - moment) AS age,
+               (VALUES ('day', 86400), ('hour', 3600), ('minute', 60), ('second', 1)) units (unit, seconds)
+         WHERE age >= seconds OR seconds = 1 ORDER BY seconds DESC LIMIT 1);

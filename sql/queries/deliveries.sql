@@ -38,3 +38,67 @@ UPDATE hookd.queue SET stop_reason = coalesce(stop_reason, 'requested')
 SELECT hookd.refuse(409, 'wrong_state', 'the delivery is already ' || status) FROM hookd.closed_deliveries
  WHERE event_id = @delivery_event::uuid AND endpoint_id = @delivery_endpoint::bigint
    AND status <> 'cancelled' AND hookd.visible(tenant, @scope::text);
+
+-- name: resolve
+SELECT hookd.resolve(d.event_id, e, @resolution::text, @result_id::text, @note::text)
+  FROM hookd.deliveries d JOIN hookd.endpoints e ON e.id = d.endpoint_id
+ WHERE d.event_id = @delivery_event::uuid AND d.endpoint_id = @delivery_endpoint::bigint
+   AND hookd.visible(d.tenant, @scope::text);
+
+-- name: verdict
+WITH facts AS (
+    SELECT v.verdict, v.needs_force, d.status = 'claimed' AS in_flight, e.status AS endpoint_status,
+           NOT EXISTS (SELECT FROM hookd.events WHERE event_id = d.event_id AND data IS NOT NULL) AS erased,
+           e.url, e.format, e.key_header_digest
+      FROM hookd.deliveries d JOIN hookd.endpoints e ON e.id = d.endpoint_id,
+           LATERAL hookd.verdict(d.event_id, e) v
+     WHERE d.event_id = @delivery_event::uuid AND d.endpoint_id = @delivery_endpoint::bigint
+       AND hookd.visible(d.tenant, @scope::text)
+), made AS (
+    SELECT * FROM hookd.judged_attempts
+     WHERE event_id = @delivery_event AND endpoint_id = @delivery_endpoint
+), history AS (
+    SELECT count(*) AS attempts, min(started_at) AS first_at,
+           min(number) FILTER (WHERE outcome = 'succeeded') AS succeeded,
+           min(number) FILTER (WHERE processed AND outcome <> 'succeeded') AS confirmed,
+           string_agg(format('%s (%s)', number, coalesce('status ' || status_code, error)), ', ' ORDER BY number)
+               FILTER (WHERE processed IS NULL) AS unknown,
+           bool_or(NOT processed AND outcome = 'uncertain') AS denied
+      FROM made
+), compared AS (
+    -- With every attempt that may have had an effect, or else with the last. A payload never changes,
+    -- so only its wrapping can.
+    SELECT bool_and(r.format = f.format) AS same_format,
+           bool_and(r.key_header_digest IS NOT DISTINCT FROM f.key_header_digest) AS same_key,
+           bool_and(r.url = f.url) AS same_url
+      FROM facts f, made a JOIN hookd.endpoint_revisions r USING (endpoint_id, revision)
+     WHERE a.processed IS NOT FALSE
+        OR a.number = (SELECT max(number) FROM made HAVING bool_and(processed IS FALSE))
+)
+SELECT CASE WHEN verdict = 'safe' AND in_flight THEN 'uncertain' ELSE verdict END AS verdict,
+       array_remove(ARRAY[
+           CASE WHEN erased THEN 'The event''s data has been erased, so there is nothing to send.' END,
+           CASE endpoint_status
+                WHEN 'deleted' THEN 'The endpoint has been deleted.'
+                WHEN 'disabled' THEN 'The endpoint is disabled; enable it before sending again.' END,
+           'Attempt ' || succeeded || ' succeeded, so the receiver already has this event.',
+           'Attempt ' || confirmed || ' was later confirmed as processed.',
+           'The receiver may have processed attempt ' || unknown || '.',
+           CASE WHEN in_flight THEN 'An attempt is in flight, and its outcome is not known yet.'
+                WHEN attempts = 0 THEN 'Nothing has been sent yet.'
+                WHEN verdict <> 'safe' THEN NULL
+                WHEN denied THEN 'Every attempt failed, or the receiver has said that it did not receive it.'
+                ELSE 'Every attempt failed: the receiver refused it or never got it.' END,
+           'The first attempt was ' || hookd.age_in_words(first_at) || ' ago. A receiver that keeps event '
+               || 'ids for less time than that will not recognise a repeat.',
+           CASE WHEN NOT same_format THEN 'The endpoint''s format has changed, so the body would differ.' END,
+           CASE WHEN NOT same_key THEN 'The endpoint''s idempotency-key header has changed.' END,
+           CASE WHEN NOT same_url THEN 'The endpoint''s URL has changed, and the new receiver may not know '
+                                       || 'what the old one processed.' END,
+           CASE WHEN needs_force AND verdict <> 'impossible'
+                THEN 'The guarantee forbids a repeat, so sending it again needs "force".' END
+       ], NULL) AS reasons,
+       NOT erased AND same_format AS same_payload, same_key AS same_idempotency_key,
+       endpoint_status <> 'deleted' AND same_url AS same_url,
+       needs_force AND verdict <> 'impossible' AS needs_force, first_at AS first_attempt_at
+  FROM facts, history, compared;

@@ -33,3 +33,15 @@ SELECT *, event_id::text AS _cursor FROM hookd.api_events
    AND hookd.accepted_within(event_id, @since::timestamptz, @until::timestamptz)
    AND (@cursor::uuid IS NULL OR event_id < @cursor)
  ORDER BY event_id DESC LIMIT @fetch::integer;
+
+-- name: erase
+-- An unknown outcome stays up for review. The queue goes before the attempts: its row locks wait for a
+-- reply that is being stored.
+UPDATE hookd.events SET data = NULL
+ WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND data IS NOT NULL;
+UPDATE hookd.queue
+   SET erased = true, stop_reason = coalesce(stop_reason, CASE WHEN NOT unresolved THEN 'erased' END)
+ WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND NOT erased;
+UPDATE hookd.attempts SET response_body = NULL
+ WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND response_body IS NOT NULL;
+SELECT FROM hookd.events WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text);

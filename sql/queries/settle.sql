@@ -13,7 +13,7 @@ WITH gone AS (
     RETURNING q.event_id, q.endpoint_id, q.tenant, q.type, q.attempt_count + 1 AS number, q.trigger,
               q.sent_revision, q.sent_guarantee, q.claimed_at + r.delay AS started_at, r.duration_ms,
               r.status_code, r.detail, r.truncated, coalesce(r.result_id, q.result_id) AS result_id,
-              CASE WHEN q.stop_reason IS DISTINCT FROM 'erased' THEN r.body END AS body,
+              CASE WHEN NOT q.erased THEN r.body END AS body,
               NOT q.event_id <@ (SELECT ids FROM hookd.partitioned) AS kept
 ), recorded AS (
     INSERT INTO hookd.attempts
@@ -35,7 +35,7 @@ SELECT count(*) FROM gone;
 -- Any outcome; `succeeded` above is the fast path for the commonest.
 WITH held AS MATERIALIZED (
     SELECT r.*, q.tenant, q.trigger, q.claimed_at, q.sent_revision, q.sent_guarantee, q.stop_reason,
-           q.attempt_count + 1 AS number,
+           q.erased, q.attempt_count + 1 AS number,
            r.outcome = 'uncertain' AND q.sent_guarantee = 'reconcile' AS unresolved,
            hookd.jitter(rules.retry_schedule[q.attempt_count + 1 - q.schedule_start]) AS gap,
            hookd.expiry(q.window_start, e, rules.retry_window) AS expiry
@@ -58,7 +58,7 @@ WITH held AS MATERIALIZED (
            number, sent_revision, duration_ms, status_code,
            NOT event_id <@ (SELECT ids FROM hookd.partitioned), truncated, tenant,
            coalesce(trigger, 'scheduled'), sent_guarantee, outcome, error, detail,
-           CASE WHEN stop_reason IS DISTINCT FROM 'erased' THEN body END
+           CASE WHEN NOT erased THEN body END
       FROM held
         ON CONFLICT DO NOTHING
 ), settled AS (
@@ -117,6 +117,7 @@ WITH held AS MATERIALIZED (
            result_id = coalesce(h.result_id, q.result_id),
            stop_reason = CASE WHEN h.result = 'processed' THEN 'delivered'
                               WHEN q.stop_reason IS NOT NULL THEN q.stop_reason
+                              WHEN h.result = 'not_received' AND q.erased THEN 'erased'
                               WHEN h.result = 'not_received'
                                AND q.attempt_count - q.schedule_start >
                                    (SELECT cardinality(rules.retry_schedule)

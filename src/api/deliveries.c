@@ -10,6 +10,8 @@ static const char *const statuses[] = {"pending", "claimed",   "delivered", "nee
 static const char *const dead_reasons[] = {"exhausted",         "expired",  "at_most_once",
                                            "endpoint_disabled", "given_up", NULL};
 
+static const char *const resolutions[] = {"delivered", "resend", "give_up", NULL};
+
 static const struct field history_filters[] = {
     {"tenant", FIELD_NAME},
     {"endpoint_id", FIELD_ID, .prefix = "ep"},
@@ -35,6 +37,13 @@ const struct field attempt_filters[] = {
 
 const struct field resend_fields[] = {
     {"force", FIELD_BOOLEAN},
+    {0},
+};
+
+const struct field resolve_fields[] = {
+    {"resolution", FIELD_CHOICE, .required = true, .choices = resolutions},
+    {"result_id", FIELD_KEY},
+    {"note", FIELD_TEXT, .max = 4096},
     {0},
 };
 

@@ -213,3 +213,15 @@ void events_get(struct call *call)
 {
     call_run(call, call->route->sql, reply_event);
 }
+
+static void erase_again(struct call *call, const struct db_result *result UNUSED)
+{
+    call_answer_nothing(call);
+}
+
+/* A delivery that is reopened meanwhile can still read the payload until the first pass commits.
+ * The second pass finds it. */
+void events_erase(struct call *call)
+{
+    call_run(call, call->route->sql, erase_again);
+}

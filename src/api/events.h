@@ -15,6 +15,7 @@ extern const struct field event_filters[];
 route_handler events_publish;
 route_handler events_publish_batch;
 route_handler events_get;
+route_handler events_erase;
 
 /* Checks the member "data" of `event`, if it has one, against max_event_size. */
 bool events_check_size(const struct call *call, const json_t *event, struct error *err) MUST_CHECK;

@@ -2,6 +2,7 @@
 #include "api/call.h"
 #include "api/deliveries.h"
 #include "api/endpoints.h"
+#include "api/event_types.h"
 #include "api/events.h"
 #include "api/page.h"
 #include "api/status.h"
@@ -10,6 +11,7 @@
 
 const struct field route_captures[] = {
     {"tenant", FIELD_NAME},
+    {"type", FIELD_NAME},
     {"event_id", FIELD_UUID},
     {"endpoint_id", FIELD_ID, .prefix = "ep"},
     {"delivery_id", FIELD_DELIVERY_ID},
@@ -27,6 +29,17 @@ const struct route routes[] = {
         .sql = &sql_events_list, .query = event_filters},
     {"GET", "/v1/events/{event_id}", PERMIT_READ, events_get,
         .sql = &sql_events_get},
+    {"DELETE", "/v1/events/{event_id}/data", PERMIT_ADMIN, events_erase,
+        .sql = &sql_events_erase, .status = 204},
+
+    {"GET", "/v1/event-types", PERMIT_READ, page_answer,
+        .sql = &sql_event_types_list, .query = page_fields},
+    {"GET", "/v1/event-types/{type}", PERMIT_READ, call_answer_row,
+        .sql = &sql_event_types_get},
+    {"PUT", "/v1/event-types/{type}", PERMIT_ADMIN, call_answer_row,
+        .sql = &sql_event_types_put, .body = event_type_fields},
+    {"DELETE", "/v1/event-types/{type}", PERMIT_ADMIN, call_answer_nothing,
+        .sql = &sql_event_types_delete, .status = 204},
 
     {"GET", "/v1/tenants", PERMIT_READ, page_answer,
         .sql = &sql_tenants_list, .query = page_fields},
@@ -62,6 +75,10 @@ const struct route routes[] = {
         .status = 202},
     {"POST", "/v1/deliveries/{delivery_id}/cancel", PERMIT_MANAGE, call_answer_row,
         .sql = &sql_deliveries_cancel, .then = &sql_deliveries_get},
+    {"POST", "/v1/deliveries/{delivery_id}/resolve", PERMIT_MANAGE, call_answer_row,
+        .sql = &sql_deliveries_resolve, .then = &sql_deliveries_get, .body = resolve_fields},
+    {"GET", "/v1/deliveries/{delivery_id}/verdict", PERMIT_READ, call_answer_row,
+        .sql = &sql_deliveries_verdict},
     {"GET", "/v1/attempts", PERMIT_READ, page_answer,
         .sql = &sql_attempts_list, .query = attempt_filters},
     {"GET", "/v1/dead-letters", PERMIT_READ, deliveries_list_dead,
