@@ -89,8 +89,8 @@ TEST(custom_follows_its_format)
         {"{\"header\": \"C\", \"hash\": \"sha512\", \"encoding\": \"base64\", \"signed_text\": "
          "\"{id}\\n{{body}}\", \"value\": \"{id} {} {signature}\"}",
          OLD_RAW_V1 "\nC: " ID " {} "
-                               "ACLNA3S9iB7onWK981mChNSlAcDw2+eW73PZIArgXjz/"
-                               "RDjBOAJN4gXvc0mh4mlwgfyMYb1TgJTt4iqhCbUoag=="},
+                    "ACLNA3S9iB7onWK981mChNSlAcDw2+eW73PZIArgXjz/"
+                    "RDjBOAJN4gXvc0mh4mlwgfyMYb1TgJTt4iqhCbUoag=="},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++)
