@@ -38,7 +38,8 @@ RETURN to_timestamp(('x' || encode(substr(uuid_send(event_id), 1, 6), 'hex'))::b
 CREATE SEQUENCE hookd.id_counter AS integer MINVALUE 0 MAXVALUE 1048575 CYCLE;
 
 CREATE FUNCTION hookd.first_id(moment timestamptz) RETURNS bigint LANGUAGE sql IMMUTABLE
-RETURN least(floor(extract(epoch FROM moment AT TIME ZONE 'UTC') * 1000), 8796093022207)::bigint * 1048576;
+RETURN least(greatest(0, floor(extract(epoch FROM moment AT TIME ZONE 'UTC') * 1000)),
+             8796093022207)::bigint * 1048576;
 
 CREATE FUNCTION hookd.new_id() RETURNS bigint LANGUAGE sql VOLATILE
 RETURN hookd.first_id(clock_timestamp()) + nextval('hookd.id_counter');
