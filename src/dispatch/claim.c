@@ -122,7 +122,8 @@ static void end_round(struct claim *claim)
 
 static struct attempt *read_attempt(const struct claim *claim, struct db_rows *row)
 {
-    struct lease lease = {.token = claim->token, .claimed_at = claim->sent_at};
+    /* The latest that it can have been, so that no attempt is dated after it really began. */
+    struct lease lease = {.token = claim->token, .claimed_at = clock_monotonic()};
 
     lease.start_by = claim->sent_at + time_to_start(claim->dispatcher->config);
     lease.delivery.event = db_read_uuid(row);
