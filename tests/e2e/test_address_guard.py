@@ -5,6 +5,7 @@ bounds. Which other ranges are is a matter for the unit tests, which connect to 
 """
 
 import pytest
+
 from harness import Reply, wait_until
 
 

@@ -6,6 +6,7 @@ import json
 import uuid
 
 import pytest
+
 from harness import ADMIN_KEY
 
 ROUTES = [

@@ -45,6 +45,16 @@ def test_one_line_is_a_batch(shared_api):
     assert len(shared_api.post(BATCH, as_lines([shared_api.event()])).expect(202)["data"]) == 1
 
 
+def test_an_empty_batch_is_refused(shared_api):
+    shared_api.post(BATCH, "[]").problem(422, "invalid_value")
+    shared_api.post(BATCH, "\n").problem(400, "invalid_json")
+
+
+def test_one_key_for_a_whole_batch_is_refused_not_ignored(shared_api):
+    response = shared_api.post(BATCH, [shared_api.event()], {"Idempotency-Key": "k"})
+    response.problem(422, "invalid_value", field="idempotency_key")
+
+
 def test_a_batch_keeps_the_bytes_of_its_data(shared_api, receiver):
     shared_api.create_endpoint(receiver.url, format="data")
     payloads = [r'{"b": 1.10,  "a":"\u0000"}', "[" * 256 + "]" * 256]

@@ -1,6 +1,7 @@
 """Pausing, disabling, deleting and moving an endpoint that has work waiting or in flight."""
 
 import pytest
+
 from harness import HOLD, Reply, stays, wait_until
 
 

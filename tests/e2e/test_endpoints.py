@@ -3,6 +3,7 @@
 import base64
 
 import pytest
+
 from harness import in_parallel
 
 URL = "https://receiver.test/hook"  # the tests' name server does not know it
@@ -16,7 +17,7 @@ OPTIONAL_FIELDS = {
     "timeout": "30s",
     "email": "ops@acme.test",
     "description": 'Söhne\'s "main" <hook>',
-    "metadata": {"team": {"id": 7}},
+    "metadata": {"team": {"id": 2**70, "name": "a\0b"}},
 }
 
 BAD_VALUES = [
@@ -41,6 +42,7 @@ BAD_VALUES = [
     ("retry_schedule", [5]),
     ("retry_schedule", ["-1s"]),
     ("retry_schedule", ["99999999999999999999d"]),
+    ("retry_schedule", ["366d"]),
     ("retry_schedule", ["1s"] * 101),
     ("retry_window", "1 fortnight"),
     ("timeout", "0s"),
@@ -151,6 +153,20 @@ def test_masked_values_that_are_sent_back_keep_their_real_value(shared_api, rece
     sent = receiver.wait_for(1)[0].headers
     assert (sent["x-kept"], sent["x-changed"], sent.get("x-dropped")) == ("one", "new", None)
     assert sent["authorization"] == "Basic " + base64.b64encode(b"ann:sesame").decode()
+
+
+def test_an_endpoint_can_be_read_edited_and_sent_back_whole(shared_api):
+    url = "https://ann:sesame@receiver.test/"
+    created = shared_api.create_endpoint(url, headers={"X-Token": "t"}, **OPTIONAL_FIELDS)
+    edited = shared_api.endpoint(created) | {"description": "edited"}
+    changed = shared_api.change_endpoint(created, **edited)
+    assert changed == edited | {"updated_at": changed["updated_at"]}
+
+
+def test_a_patch_cannot_take_another_endpoints_external_id(shared_api):
+    shared_api.create_endpoint(URL, external_id="crm-7")
+    path = f"/v1/endpoints/{shared_api.create_endpoint(URL)['id']}"
+    shared_api.patch(path, {"external_id": "crm-7"}).problem(409, field="external_id")
 
 
 def test_a_mask_that_stands_for_nothing_is_refused(shared_api):

@@ -6,6 +6,7 @@ import time
 import uuid
 
 import pytest
+
 from harness import parse_time, time_from_now
 
 MIB = 1024 * 1024
@@ -166,8 +167,7 @@ def test_optional_fields_may_be_null(shared_api):
 
 def test_nobody_can_publish_to_the_reserved_tenant(shared_api):
     response = shared_api.post("/v1/events", shared_api.event(tenant="hookd"))
-    assert response.status in (403, 422)
-    assert "reserved" in response.problem(response.status)
+    assert "reserved" in response.problem(403, "forbidden", field="tenant")
 
 
 @pytest.mark.parametrize("text", ["x" * 255, "é" * 127, 'it\'s "a" \\ {b,c} 100% + _;--', "NULL"])

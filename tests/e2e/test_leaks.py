@@ -17,13 +17,13 @@ def test_https_attempts_of_every_kind_leave_nothing_behind(start_hookd, ca, star
     impostor = start_receiver(certificate=ca.issue("other.test"))
     silent = start_receiver(HOLD, certificate=ca.issue())
     api.create_endpoint(mixed.url, retry_schedule=[])
-    api.create_endpoint(impostor.url, retry_schedule=[])
-    api.create_endpoint(silent.url, retry_schedule=[], timeout="100ms", event_types=["slow"])
+    api.create_endpoint(impostor.url, retry_schedule=[], event_types=["rare"])
+    api.create_endpoint(silent.url, retry_schedule=[], timeout="50ms", event_types=["rare"])
     descriptors = hookd.open_descriptors()
 
     def run_a_round():
         api.publish_many(EVENTS_A_ROUND)
-        api.publish_many(3, type="slow")
+        api.publish_many(4, type="rare")
         wait_until(lambda: not api.deliveries(status="pending") + api.deliveries(status="claimed"))
         return hookd.resident_bytes()
 

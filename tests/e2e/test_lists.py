@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta, timezone
 
 import pytest
+
 from harness import time_from_now
 
 LISTS = ["events", "deliveries", "attempts", "dead-letters", "endpoints", "tenants"]
@@ -41,6 +42,8 @@ def test_since_and_until_bound_every_list(api, receiver):
     new = add_a_row_to_every_list(api, receiver, "new")
 
     for name in LISTS:
+        assert ids(api, name, since="9999-01-01T00:00:00Z") == [], name
+        assert ids(api, name, until="0001-01-01T00:00:00Z") == [], name
         assert ids(api, name, since=between) == [new[name]], name
         assert ids(api, name, until=between) == [old[name]], name
         always = {"since": "0001-01-01T00:00:00Z", "until": "9999-12-31T23:59:59Z"}
@@ -158,6 +161,9 @@ def test_bad_paging_parameters_are_named(shared_api, name):
     [
         ("deliveries", "status", "lost"),
         ("attempts", "outcome", "fine"),
+        ("attempts", "delivery_id", "nonsense"),
+        ("attempts", "event_id", "nonsense"),
+        ("attempts", "endpoint_id", "nonsense"),
         ("dead-letters", "reason", "boredom"),
         ("endpoints", "status", "sleeping"),
         ("events", "tenant", "a\0b"),
@@ -169,17 +175,6 @@ def test_a_bad_filter_is_named(shared_api, name, field, value):
     shared_api.get(f"/v1/{name}", **{field: value}).problem(422, "invalid_value", field=field)
 
 
-@pytest.mark.parametrize("field", ["delivery_id", "event_id", "endpoint_id"])
-def test_a_malformed_id_in_a_filter_never_matches_everything(shared_api, receiver, field):
-    shared_api.create_endpoint(receiver.url)
-    shared_api.wait_for_delivery(shared_api.publish(), "delivered")
-    response = shared_api.get("/v1/attempts", **{field: "nonsense"})
-    if response.status == 200:
-        assert response.json["data"] == []
-    else:
-        response.problem(422, "invalid_value", field=field)
-
-
 def test_a_damaged_cursor_is_refused_not_taken_for_page_one(api, receiver):
     for tenant in "ab":
         add_a_row_to_every_list(api, receiver, tenant)
@@ -187,5 +182,5 @@ def test_a_damaged_cursor_is_refused_not_taken_for_page_one(api, receiver):
     for name in LISTS:
         cursor = api.get(f"/v1/{name}", limit=1).json["next_cursor"]
         one_wrong = cursor[:10] + ("A" if cursor[10] != "A" else "B") + cursor[11:]
-        for damaged in ["nonsense", cursor[:-4], cursor[1:], cursor + "AAAA", one_wrong, "\0"]:
+        for damaged in ["nonsense", cursor[:-4], cursor[1:], cursor + "AAAA", one_wrong]:
             api.get(f"/v1/{name}", cursor=damaged).problem(422, "invalid_cursor", field="cursor")

@@ -5,7 +5,8 @@ import json
 import re
 
 import pytest
-from harness import ADMIN_KEY, RESET, Reply, parse_time
+
+from harness import ADMIN_KEY, RESET, Reply, parse_time, run_hookd
 
 FORGERY = "\r\n2026-01-01T00:00:00.000Z error forged \x1b[2J"
 
@@ -57,11 +58,11 @@ def test_no_secret_or_payload_reaches_the_log(database, start_hookd, receiver):
     assert [secret for secret in secrets if secret in hookd.log] == []
 
 
-def test_a_database_that_refuses_us_is_explained_without_its_password(database, start_hookd):
+def test_a_database_that_refuses_us_is_explained_without_its_password(database):
     url = database.url.replace("@", ":database-password@") + "_misspelled"
-    hookd = start_hookd(database_url=url, wait=False)
-    hookd.wait_for_log("_misspelled.* does not exist")
-    assert "database-password" not in hookd.log
+    result = run_hookd("serve", database_url=url, listen="127.0.0.1:0")
+    assert result.returncode != 0 and '_misspelled" does not exist' in result.stderr
+    assert "database-password" not in result.stderr
 
 
 def test_a_good_day_adds_no_warning_and_no_line_for_each_event(hookd, api, receiver):

@@ -1,6 +1,6 @@
 """Making the schema, and meeting one that the program does not expect."""
 
-from harness import ROOT, in_parallel, run_hookd, stays
+from harness import ROOT, in_parallel, run_hookd
 
 VERSIONS = list(range(1, len(list(ROOT.glob("sql/migrations/*.sql"))) + 1))
 
@@ -51,14 +51,10 @@ def test_ten_daemons_can_start_at_once_on_an_empty_database(database, start_hook
     assert [daemon.log for daemon in daemons if "Z error" in daemon.log] == []
 
 
-def test_without_auto_migrate_the_daemon_waits_for_migrate(database, start_hookd):
-    hookd = start_hookd(auto_migrate=False, wait=False)
-    hookd.wait_for_log("hookd migrate")
-    stays(lambda: not hookd.is_ready())
+def test_without_auto_migrate_the_daemon_changes_nothing_and_says_what_to_run(database):
+    result = run_hookd("serve", database_url=database.url, listen="127.0.0.1:0", auto_migrate=False)
+    assert result.returncode != 0 and "hookd migrate" in result.stderr
     assert database.value("SELECT to_regnamespace('hookd')") is None
-
-    migrate(database)
-    hookd.wait_until_ready()
 
 
 def test_a_schema_from_a_newer_release_is_refused_and_left_alone(database):

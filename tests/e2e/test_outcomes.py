@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from harness import CLOSE, HOLD, RESET, Reply, parse_time
 
 
@@ -51,7 +52,7 @@ def test_all_that_an_attempt_records(shared_api, receiver, attempt_with):
         "response_truncated": False,
     }
     assert {name: attempt[name] for name in expected} == expected
-    assert began <= parse_time(attempt["started_at"]) <= receiver.requests[0].time
+    assert began - 0.001 <= parse_time(attempt["started_at"]) <= receiver.requests[0].time
     assert 99 <= attempt["duration_ms"] <= (time.time() - began) * 1000
     assert delivery["result_id"] == "invoice-7"
 

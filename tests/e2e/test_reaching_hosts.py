@@ -1,6 +1,7 @@
 """Names, addresses and certificates: reaching a receiver, and saying why not."""
 
 import pytest
+
 from harness import Reply
 
 

@@ -1,6 +1,7 @@
 """Reopening and stopping one delivery."""
 
 import pytest
+
 from harness import HOLD, Reply, in_parallel, stays
 
 

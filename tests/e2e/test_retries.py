@@ -4,6 +4,7 @@ import time
 from email.utils import formatdate
 
 import pytest
+
 from harness import Reply, parse_time, stays
 
 HOUR = 3600
@@ -90,14 +91,10 @@ def test_the_longest_schedule_runs_to_its_end(api, receiver):
     assert [request.attempt for request in receiver.requests] == list(range(1, 102))
 
 
-def test_enormous_gaps_are_refused_or_do_not_overflow(shared_api, receiver):
+def test_the_longest_gaps_do_not_overflow(shared_api, receiver):
     receiver.script(400)
-    body = {"tenant": shared_api.tenant, "url": receiver.url, "retry_schedule": ["36500d"] * 100}
-    response = shared_api.post("/v1/endpoints", body)
-    if response.status == 201:
-        assert planned_gap(shared_api, shared_api.publish()) > 24 * HOUR
-    else:
-        response.problem(422, "invalid_value", field="retry_schedule")
+    shared_api.create_endpoint(receiver.url, retry_schedule=["365d"] * 100)
+    assert planned_gap(shared_api, shared_api.publish()) / (24 * HOUR) == pytest.approx(365, abs=74)
 
 
 def test_a_delivery_expires_when_its_window_ends(api, receiver):

@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 import pytest
+
 from harness import stays
 
 
@@ -22,7 +23,7 @@ def test_a_tenant_is_listed_once_it_has_an_endpoint_or_a_put(api, receiver):
 
 def test_a_put_replaces_the_whole_description(shared_api):
     path = f"/v1/tenants/{shared_api.tenant}"
-    fields = {"name": "Acme & Söhne", "email": "ops@acme.test", "metadata": {"plan": ["gold", 3]}}
+    fields = {"name": "Acme & Söhne", "email": "ops@acme.test", "metadata": {"plan": ["\0", 3]}}
 
     created = shared_api.put(path, fields).expect(200)
     assert created.items() >= fields.items()
@@ -49,7 +50,6 @@ def test_any_name_can_stand_in_a_path(shared_api, name):
         ("email", "nobody"),
         ("email", "a@acme.test\r\nBcc: b@acme.test"),
         ("metadata", "text"),
-        ("metadata", {"a": "\0"}),
         ("colour", "red"),
     ],
     ids=ascii,
@@ -62,9 +62,7 @@ def test_a_bad_field_is_named_and_no_tenant_is_made(shared_api, field, value):
 
 @pytest.mark.parametrize("name", ["a%00b", "%ff", "x" * 256], ids=lambda name: name[:8])
 def test_an_impossible_name_is_refused(shared_api, name):
-    response = shared_api.put(f"/v1/tenants/{name}", {})
-    assert response.status in (404, 422)
-    response.problem(response.status)
+    shared_api.put(f"/v1/tenants/{name}", {}).problem(422, "invalid_value", field="tenant")
 
 
 def test_deleting_a_tenant_deletes_its_endpoints_and_no_others(api, receiver):
