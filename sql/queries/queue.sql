@@ -28,7 +28,9 @@ SELECT id, version FROM (
 -- name: census
 -- Everything in these shards: every claim, then each endpoint's earliest work.
 SELECT event_id, endpoint_id, claim_token, lease_until, unresolved FROM hookd.queue
- WHERE claim_token IS NOT NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1;
+ WHERE claim_token IS NOT NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
+ UNION ALL
+SELECT * FROM hookd.drill_claims WHERE (@shards >> (endpoint_id % 64)::integer) & 1 = 1;
 SELECT endpoint_id, min(due_at) FROM hookd.queue
  WHERE claim_token IS NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
  GROUP BY endpoint_id;
@@ -38,7 +40,9 @@ SELECT q.event_id, q.endpoint_id, q.claim_token, q.lease_until, q.unresolved
   FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[]) w (event_id, endpoint_id, token),
        LATERAL (SELECT * FROM hookd.queue
                  WHERE event_id = w.event_id AND endpoint_id = w.endpoint_id AND claim_token = w.token
-                 LIMIT 1) q;
+                 LIMIT 1) q
+ UNION ALL
+SELECT * FROM hookd.drill_claims WHERE claim_token = ANY (@tokens);
 
 -- name: claim
 -- For each endpoint, up to `count` due rows. Starting at `bound` steps over the index entries of rows

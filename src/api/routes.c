@@ -1,6 +1,7 @@
 /* routes.c: everything that the API answers, and who may call it. */
 #include "api/call.h"
 #include "api/deliveries.h"
+#include "api/drills.h"
 #include "api/endpoints.h"
 #include "api/event_types.h"
 #include "api/events.h"
@@ -15,6 +16,7 @@ const struct field route_captures[] = {
     {"event_id", FIELD_UUID},
     {"endpoint_id", FIELD_ID, .prefix = "ep"},
     {"delivery_id", FIELD_DELIVERY_ID},
+    {"drill_id", FIELD_ID, .prefix = "drl"},
     {0},
 };
 
@@ -83,6 +85,14 @@ const struct route routes[] = {
         .sql = &sql_attempts_list, .query = attempt_filters},
     {"GET", "/v1/dead-letters", PERMIT_READ, deliveries_list_dead,
         .sql = &sql_deliveries_list, .query = dead_letter_filters},
+
+    {"POST", "/v1/endpoints/{endpoint_id}/drills", PERMIT_MANAGE, drills_create,
+        .sql = &sql_drills_create, .then = &sql_drills_get, .body = drill_fields,
+        .body_size = BODY_EVENT, .status = 202},
+    {"GET", "/v1/endpoints/{endpoint_id}/drills", PERMIT_READ, page_answer,
+        .sql = &sql_drills_list, .query = page_fields},
+    {"GET", "/v1/drills/{drill_id}", PERMIT_READ, drills_get,
+        .sql = &sql_drills_get},
 
     {"GET", "/healthz", PERMIT_ANYONE, status_alive,
         .offline = true},

@@ -31,6 +31,7 @@ static void on_counted(const struct db_result *result, void *arg)
     dispatcher->shards.counted |= gained;
     if (gained)
         lanes_review_all(dispatcher);
+    drills_look_soon(dispatcher);
     timer_set(&census->next, census->again ? 0 : MAX(USUAL_GAP, took * REST_FACTOR));
     session_reschedule(dispatcher);
 }

@@ -34,17 +34,14 @@ struct claim {
     struct want wants[]; /* by id */
 };
 
-/* A lease outlasts its request by most of lease_margin, which leaves time to notice that it has
- * expired. Of that, the first part may pass before the request starts, and the rest is for
- * settling. */
-static usec lease_beyond_timeout(const struct config *config)
+usec claim_lease_beyond_timeout(const struct config *config)
 {
     return MAX(config->lease_margin * 4 / 5, 500 * MILLISECOND);
 }
 
-static usec time_to_start(const struct config *config)
+usec claim_time_to_start(const struct config *config)
 {
-    return lease_beyond_timeout(config) * 5 / 8;
+    return claim_lease_beyond_timeout(config) * 5 / 8;
 }
 
 static int compare_wants(const void *a, const void *b)
@@ -82,7 +79,7 @@ static void bind_grants(struct db_call *call, const struct claim *claim)
         db_add_number(largest, (int64_t)(seat->grant_cost * dispatcher->slot_size) - 1);
     }
     db_bind_duration(call, "timeout", dispatcher->config->request_timeout);
-    db_bind_duration(call, "margin", lease_beyond_timeout(dispatcher->config));
+    db_bind_duration(call, "margin", claim_lease_beyond_timeout(dispatcher->config));
 }
 
 struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
@@ -125,7 +122,7 @@ static struct attempt *read_attempt(const struct claim *claim, struct db_rows *r
     /* The latest that it can have been, so that no attempt is dated after it really began. */
     struct lease lease = {.token = claim->token, .claimed_at = clock_monotonic()};
 
-    lease.start_by = claim->sent_at + time_to_start(claim->dispatcher->config);
+    lease.start_by = claim->sent_at + claim_time_to_start(claim->dispatcher->config);
     lease.delivery.event = db_read_uuid(row);
     lease.delivery.endpoint = db_read_int(row);
     lease.attempts_made = db_read_int(row);

@@ -4,8 +4,15 @@
 #include "db/call.h"
 #include "db/result.h"
 
+struct config;
 struct dispatcher;
 struct claim;
+
+/* A lease outlasts its request by most of lease_margin, which leaves time to notice that it has
+ * expired. Of that, the first part may pass before the request starts, and the rest is for
+ * settling. */
+usec claim_lease_beyond_timeout(const struct config *config);
+usec claim_time_to_start(const struct config *config);
 
 /* Plans a round and adds its claim to the call; NULL if nothing can start. Exactly one of the next
  * two must follow, and frees it. */

@@ -15,11 +15,12 @@
 static void check_stopped(void *arg)
 {
     struct dispatcher *dispatcher = arg;
-    size_t unrecorded = settle_backlog(dispatcher);
+    size_t unrecorded = settle_backlog(dispatcher) + dispatcher->drills.volleys.count;
     usec now = clock_monotonic();
 
     /* Each request has its own time-out; only the wait for the database needs one here. */
-    if (dispatcher->sending.count > 0 || dispatcher->loading > 0)
+    if (dispatcher->sending.count > 0 || dispatcher->loading > 0 ||
+        dispatcher->drills.in_flight > 0)
         dispatcher->give_up_at = now + dispatcher->config->lease_margin;
     if (now < dispatcher->give_up_at && (dispatcher->sending.count > 0 || dispatcher->loading > 0 ||
                                          unrecorded > 0 || !session_has_ended(dispatcher))) {
@@ -84,6 +85,7 @@ struct dispatcher *dispatch_new(struct event_base *loop, const struct dispatch_o
     leases_init(dispatcher);
     sweep_init(dispatcher);
     settle_init(dispatcher);
+    drills_init(dispatcher);
     return dispatcher;
 }
 
@@ -118,6 +120,7 @@ void dispatch_free(struct dispatcher *dispatcher)
     db_free(dispatcher->settler.db);
     net_free(dispatcher->net);
     attempts_abandon(dispatcher);
+    drills_free(dispatcher);
     claims_forget_unseen(dispatcher);
     leases_free(dispatcher);
     lanes_free(dispatcher);

@@ -5,6 +5,7 @@
 #include "db/pool.h"
 #include "dispatch/census.h"
 #include "dispatch/dispatch.h"
+#include "dispatch/drills.h"
 #include "dispatch/lane.h"
 #include "dispatch/leases.h"
 #include "dispatch/session.h"
@@ -32,6 +33,7 @@ struct dispatcher {
     struct leases leases;
     struct sweeper sweeper;
     struct settler settler;
+    struct drills drills;
     struct list sending;       /* of struct attempt */
     size_t loading;            /* attempts that wait for their payloads */
     struct list unseen_claims; /* of struct claim */

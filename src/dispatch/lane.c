@@ -78,7 +78,7 @@ void lane_review(struct lane *lane)
     struct dispatcher *dispatcher = lane->dispatcher;
 
     lane->seat.enabled = lane->owned && !lane->stale && lane->endpoint->usable &&
-                         shards_have(dispatcher->shards.counted, lane->id);
+                         !lane->makes_way && shards_have(dispatcher->shards.counted, lane->id);
     scheduler_review(&dispatcher->scheduler, &lane->seat, dispatch_now(dispatcher));
     sweep_review(lane);
 }

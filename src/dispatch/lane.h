@@ -7,6 +7,7 @@
 #include "store/endpoint.h"
 
 struct dispatcher;
+struct volley;
 
 struct lane {
     struct map_entry entry;
@@ -20,7 +21,9 @@ struct lane {
     struct endpoint *endpoint; /* NULL until first read */
     int64_t newest_version;    /* that has been heard of */
     int64_t health_epoch;
-    char *last_error; /* not yet stored */
+    char *last_error;      /* not yet stored */
+    struct volley *volley; /* of a drill, or NULL */
+    bool makes_way;        /* for that volley: nothing is claimed until it has its slots */
     struct seat seat;
     struct link to_load, to_save;
     struct heap_node sweep_at;

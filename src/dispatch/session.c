@@ -92,6 +92,8 @@ static bool read_news(struct dispatcher *dispatcher, struct db_rows work, struct
         census_take_soon(dispatcher);
     if (db_row_count(&changes) == MOST_DISCOVERED)
         lanes_reload_all(dispatcher);
+    if (db_row_count(&changes) > 0)
+        drills_look_soon(dispatcher); /* a new drill touches its endpoint */
     while (db_next(&changes)) {
         struct lane *lane = lane_find(dispatcher, db_read_int(&changes));
 

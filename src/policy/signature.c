@@ -54,6 +54,7 @@ struct signer {
 struct signing {
     struct signature_values values;
     usec now;
+    bool wrongly;
     EVP_MAC_CTX *mac; /* made on first use, then re-keyed */
 };
 
@@ -164,6 +165,7 @@ static void add_hmac(struct buf *out, struct signing *signing,
         crypto_check(EVP_MAC_update(signing->mac, (const uint8_t *)piece.data, piece.size));
     }
     crypto_check(EVP_MAC_final(signing->mac, (uint8_t *)bytes, &size, sizeof bytes));
+    bytes[0] = (char)(bytes[0] ^ signing->wrongly);
     format->encode(out, (struct span){bytes, size});
 }
 
@@ -179,6 +181,7 @@ static void add_ed25519(struct buf *out, const struct signing *signing,
     crypto_check(EVP_DigestSignInit(context, NULL, NULL, NULL, pair));
     crypto_check(
         EVP_DigestSign(context, (uint8_t *)bytes, &size, (const uint8_t *)text.data, text.size));
+    bytes[0] = (char)(bytes[0] ^ signing->wrongly);
     format->encode(out, (struct span){bytes, size});
     buf_free(&text);
     EVP_MD_CTX_free(context);
@@ -219,8 +222,8 @@ static void add_header(struct buf *headers, struct signing *signing,
     buf_add_char(headers, '\n');
 }
 
-void signer_sign(struct signer *signer, struct buf *headers, const char *id, usec now,
-                 struct span body)
+static void sign(struct signer *signer, struct buf *headers, const char *id, usec now,
+                 struct span body, bool wrongly)
 {
     char timestamp[24];
 
@@ -228,10 +231,24 @@ void signer_sign(struct signer *signer, struct buf *headers, const char *id, use
     snprintf(timestamp, sizeof timestamp, "%" PRId64, now / SECOND);
 
     struct signing signing = {
-        .values = {.id = span_of(id), .timestamp = span_of(timestamp), .body = body}, .now = now};
+        .values = {.id = span_of(id), .timestamp = span_of(timestamp), .body = body},
+        .now = now,
+        .wrongly = wrongly};
     buf_printf(headers, "webhook-id: %s\nwebhook-timestamp: %s\n", id, timestamp);
     if (has_extra_header(signer->scheme))
         add_header(headers, &signing, &formats[SIGNATURE_STANDARD], signer);
     add_header(headers, &signing, &signer->format, signer);
     EVP_MAC_CTX_free(signing.mac);
+}
+
+void signer_sign(struct signer *signer, struct buf *headers, const char *id, usec now,
+                 struct span body)
+{
+    sign(signer, headers, id, now, body, false);
+}
+
+void signer_sign_wrongly(struct signer *signer, struct buf *headers, const char *id, usec now,
+                         struct span body)
+{
+    sign(signer, headers, id, now, body, true);
 }

@@ -57,3 +57,7 @@ bool signer_add_secret(struct signer *signer, const char *secret, usec until,
  * own header. `now` gives the timestamp and decides which secrets are live. */
 void signer_sign(struct signer *signer, struct buf *headers, const char *id, usec now,
                  struct span body);
+
+/* The same with one bit of each signature flipped, for a drill. */
+void signer_sign_wrongly(struct signer *signer, struct buf *headers, const char *id, usec now,
+                         struct span body);

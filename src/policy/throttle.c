@@ -74,6 +74,19 @@ unsigned throttle_room(const struct throttle *throttle, usec now)
     return throttle_ready_at(throttle) > now ? 0 : MIN(free_slots(throttle), tokens(throttle, now));
 }
 
+unsigned throttle_burst(const struct throttle *throttle, unsigned wanted, usec now)
+{
+    const struct throttle_limits *limits = &throttle->limits;
+    unsigned count = MIN(wanted, limits->concurrency);
+
+    if (limits->rate > 0)
+        count = (unsigned)MIN(count, MAX(limits->rate, 1));
+
+    bool held = throttle->health.hold_until > now || throttle->health.probe_gap > 0;
+    bool paid = tokens(throttle, now) >= count || throttle_is_rested(throttle, now);
+    return !held && paid && throttle->busy + count <= limits->concurrency ? count : 0;
+}
+
 bool throttle_is_rested(const struct throttle *throttle, usec now)
 {
     return now - throttle->empty_at >= bucket_depth(throttle);

@@ -60,6 +60,11 @@ void throttle_adopt(struct throttle *throttle, const struct health *health);
 /* How many requests may start now. */
 unsigned throttle_room(const struct throttle *throttle, usec now);
 
+/* For requests that are meant to overlap: as many of `wanted` as the limits will ever let start
+ * together, if they may start now; else 0. The window does not count. Under a rate limit that is a
+ * second's worth, which is paid off afterwards. */
+unsigned throttle_burst(const struct throttle *throttle, unsigned wanted, usec now);
+
 /* When there will be room, perhaps in the past; NEVER if a request must end first. */
 usec throttle_ready_at(const struct throttle *throttle);
 

@@ -4,11 +4,6 @@
 #include "base/text.h"
 #include "sql/embedded.h"
 
-struct columns {
-    struct db_argument *event_ids, *endpoint_ids, *tokens, *outcomes, *errors, *delays, *durations;
-    struct db_argument *waits, *status_codes, *details, *result_ids, *bodies, *truncated;
-};
-
 static const struct sql_query *const queries[RESULT_KINDS] = {
     [RESULT_SUCCEEDED] = &sql_settle_succeeded, [RESULT_ATTEMPTED] = &sql_settle_attempted,
     [RESULT_LOOKED_UP] = &sql_settle_looked_up, [RESULT_RELEASED] = &sql_settle_released,
@@ -41,10 +36,9 @@ char *result_text(struct span bytes)
     return text.data;
 }
 
-static struct columns add_query(struct db_call *call, const struct sql_query *query)
+struct result_columns result_bind_columns(struct db_call *call)
 {
-    db_call_add(call, query);
-    return (struct columns){
+    return (struct result_columns){
         .event_ids = db_bind_array(call, "event_ids", DB_UUID),
         .endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64),
         .tokens = db_bind_array(call, "tokens", DB_INT64),
@@ -61,7 +55,7 @@ static struct columns add_query(struct db_call *call, const struct sql_query *qu
     };
 }
 
-static void add_row(const struct columns *columns, const struct result *result)
+void result_add_row(const struct result_columns *columns, const struct result *result)
 {
     usec duration = result->duration;
 
@@ -81,20 +75,26 @@ static void add_row(const struct columns *columns, const struct result *result)
     db_add_number(columns->truncated, result->truncated);
 }
 
+static struct result_columns add_query(struct db_call *call, const struct sql_query *query)
+{
+    db_call_add(call, query);
+    return result_bind_columns(call);
+}
+
 /* Adds `query` for the results that `pick` takes, if there are any. */
 static void add_picked(struct db_call *call, const struct sql_query *query,
                        const struct list *results,
                        bool (*pick)(const struct result *result, enum result_kind kind),
                        enum result_kind kind)
 {
-    struct columns columns = {0};
+    struct result_columns columns = {0};
 
     LIST_EACH (result, results, struct result, link) {
         if (!pick(result, kind))
             continue;
         if (!columns.event_ids)
             columns = add_query(call, query);
-        add_row(&columns, result);
+        result_add_row(&columns, result);
     }
 }
 

@@ -41,6 +41,15 @@ void result_free(struct result *result);
 /* A copy of a stranger's bytes that PostgreSQL will take as text; NULL if they are empty. */
 char *result_text(struct span bytes);
 
+/* Results as the arguments of a query, an array for each member. */
+struct result_columns {
+    struct db_argument *event_ids, *endpoint_ids, *tokens, *outcomes, *errors, *delays, *durations;
+    struct db_argument *waits, *status_codes, *details, *result_ids, *bodies, *truncated;
+};
+
+struct result_columns result_bind_columns(struct db_call *call);
+void result_add_row(const struct result_columns *columns, const struct result *result);
+
 /* One transaction that records a list of results. Its sets are each a count of claims matched. */
 struct db_call *results_settle(const struct list *results, usec reconcile_delay);
 size_t results_matched(const struct db_result *settled);
