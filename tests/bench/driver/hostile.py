@@ -4,7 +4,7 @@ from .figures import at_least
 from .group import Group
 from .rig import Rig, bulk_load
 
-BUSY_DELAY = 2
+BUSY_DELAY = 4  # long, so that thousands in flight are not also thousands a second
 _PATIENCE_SECONDS = 30
 
 

@@ -7,6 +7,7 @@ from .. import reports
 from ..figures import Target, at_least, under
 from ..group import Group, Load, Shape
 from ..hostile import BUSY_DELAY, Watch, make_busy
+from ..ledger import now
 from ..rig import Rig, Window
 from .registry import scenario
 
@@ -47,7 +48,7 @@ def _judge(rig: Rig, healthy: Group, window: Window, p99: Target | None, onset: 
 def _busy_then_hung(rig: Rig, endpoints: int, each: int, backlog: int, p99: Target) -> None:
     """The timeout is set so that the requests hang all through the measurement."""
     healthy = _start(rig)
-    timeout = min(120, math.ceil(_ONSET + rig.options.seconds))
+    timeout = min(120, math.ceil(2 * _ONSET + rig.options.seconds))
     shape = Shape(tenants=1, fanout=endpoints, hosts=endpoints)
     hostile = rig.add_group(shape, max_concurrency=each, timeout=f"{timeout}s")
     make_busy(rig, hostile, in_flight=endpoints * each, backlog=backlog)
@@ -55,10 +56,12 @@ def _busy_then_hung(rig: Rig, endpoints: int, each: int, backlog: int, p99: Targ
 
     onset = healthy.ledger.published
     hostile.hang()
+    all_timed_out = now() + timeout + _ONSET
     rig.wait(_ONSET)
+    rig.wait(_ONSET - 1, until=lambda: hostile.ledger.held >= endpoints * each)
     watch = Watch(rig, hostile)
     window = rig.measure(healthy, watch)
-    rig.wait(2 * _ONSET)  # they all time out, and others take their place
+    rig.wait(all_timed_out - now())
     watch.report(expected=endpoints * each)
     _judge(rig, healthy, window, p99, onset)
 

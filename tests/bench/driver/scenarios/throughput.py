@@ -17,6 +17,15 @@ _MEMORY = under(64)
 _THREE_QUARTERS = at_least(0.75)
 
 
+def _wait_for_connections(rig: Rig, group: Group) -> None:
+    """Opening them, over TLS above all, can outlast the warm-up."""
+    for _ in range(15):
+        before = group.ledger.connections
+        rig.wait(1)
+        if group.ledger.connections - before < 20:
+            return
+
+
 def _flat_out(
     rig: Rig,
     *,
@@ -29,6 +38,7 @@ def _flat_out(
     rig.cluster.sql("CHECKPOINT")
     rig.start_load(group, load)
     rig.warm_up()
+    _wait_for_connections(rig, group)
     window = rig.measure(group)
     reports.drain(rig, group)
 
