@@ -33,12 +33,26 @@ SELECT a.*, e.secret AS _secret, current_setting('hookd.created') <> '' AS _crea
 SELECT * FROM hookd.api_endpoints WHERE _id = @endpoint_id::bigint AND hookd.visible(tenant, @scope::text);
 
 -- name: get_stored
-SELECT to_jsonb(jsonb_populate_record(e, '{"metadata": null}'))::text FROM hookd.endpoints e
+SELECT (to_jsonb(jsonb_populate_record(e, '{"metadata": null}'))
+        || jsonb_build_object('timeout_ms', (extract(epoch FROM timeout) * 1000)::bigint,
+                              'retry_window_ms', (extract(epoch FROM retry_window) * 1000)::bigint))::text
+  FROM hookd.endpoints e
  WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
 
 -- name: get_secret
 SELECT tenant, signature, secret AS _secret FROM hookd.endpoints
  WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
+
+-- name: rotate_secret
+-- The present secret signs on for @overlap. With no overlap, every older one stops too.
+SELECT FROM hookd.endpoints WHERE id = @endpoint_id::bigint FOR NO KEY UPDATE;
+UPDATE hookd.endpoints
+   SET secret = @sealed::text, updated_at = now(),
+       old_secrets = hookd.retire_secret(secret, old_secrets, coalesce(@overlap::interval, '24 hours'))
+ WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text)
+RETURNING tenant, signature, secret AS _secret,
+          signature = @signature::text
+          OR hookd.refuse(409, 'changed_meanwhile', 'the endpoint is being changed by another request');
 
 -- name: list
 SELECT *, _id::text AS _cursor FROM hookd.api_endpoints

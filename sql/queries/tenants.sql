@@ -19,4 +19,9 @@ SELECT tenant AS id, *, json_build_array(created_at, tenant)::text AS _cursor FR
 SELECT FROM hookd.tenants WHERE tenant = @tenant::text FOR UPDATE;
 SELECT hookd.delete_endpoint(id, 10) FROM hookd.endpoints
  WHERE tenant = @tenant::text AND status <> 'deleted' AND hookd.visible(tenant, @scope::text) ORDER BY id;
-DELETE FROM hookd.tenants WHERE tenant = @tenant::text AND hookd.visible(tenant, @scope::text) RETURNING 1;
+WITH keys AS (
+    DELETE FROM hookd.keys WHERE tenant = @tenant::text AND hookd.visible(tenant, @scope::text) RETURNING 1
+), listed AS (
+    DELETE FROM hookd.tenants WHERE tenant = @tenant::text AND hookd.visible(tenant, @scope::text) RETURNING 1
+)
+SELECT * FROM keys UNION SELECT * FROM listed;

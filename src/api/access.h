@@ -1,7 +1,13 @@
-/* access.h: who is calling, what they may do, and whose data they see. */
+/* access.h: who is calling, what they may do, and whose data they see.
+ *
+ * A tenant that a request names is checked here. An object that it names by id, and every row of a
+ * list, is checked by hookd.visible() in the query, against the scope that is set here. */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/error.h"
+#include "policy/key.h"
 
 #define RESERVED_TENANT "hookd"
 
@@ -10,16 +16,28 @@ struct call;
 /* A route needs one of these, and a caller has a set of them. */
 enum permission {
     PERMIT_ANYONE = 0,
-    PERMIT_READ = 1 << 0,
-    PERMIT_PUBLISH = 1 << 1,
-    PERMIT_MANAGE = 1 << 2, /* endpoints, their secrets and their deliveries */
-    PERMIT_ADMIN = 1 << 3,
+    PERMIT_ANY_KEY = 1 << 0,
+    PERMIT_READ = 1 << 1,
+    PERMIT_PUBLISH = 1 << 2,
+    PERMIT_MANAGE = 1 << 3, /* endpoints, their secrets and their deliveries */
+    PERMIT_ADMIN = 1 << 4,  /* tenants, keys, the audit trail, and erasing */
+    /* For what belongs to no one tenant. A key that has a tenant never has these. */
+    PERMIT_READ_GLOBAL = 1 << 5,
+    PERMIT_ADMIN_GLOBAL = 1 << 6,
 };
 
 struct principal {
+    struct key_holder holder;
     unsigned permissions;
     const char *scope; /* as hookd.visible() takes it */
 };
 
-/* Finds the caller, and checks them against the route. */
-bool access_admit(struct call *call, struct error *err) MUST_CHECK;
+/* Finds the caller, and checks them against the route. Now or later, it either answers the call
+ * with a refusal or runs `then`. */
+void access_admit(struct call *call, void (*then)(struct call *call));
+
+/* The twin of hookd.visible(). True for NULL. */
+bool access_sees(const struct principal *principal, const char *tenant);
+
+/* Checks the fields of a body or of one item in it, and fills in the caller's own tenant. */
+bool access_check_fields(const struct call *call, json_t *fields, struct error *err) MUST_CHECK;

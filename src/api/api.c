@@ -4,8 +4,8 @@
 #include "api/events.h"
 #include "base/mem.h"
 #include "base/scan.h"
-#include "http/path.h"
 #include "store/ingest.h"
+#include "store/keyring.h"
 
 enum {
     SMALL_BODY_SIZE = 512 * KIB,
@@ -35,11 +35,11 @@ static bool refuse_method(struct http_request *request, struct error *err)
     return false;
 }
 
-static bool find_route(struct call *call, struct http_match *match, struct error *err)
+static bool find_route(struct call *call, struct error *err)
 {
     for (const struct route *route = routes; route->method; route++) {
         if (strcmp(route->method, http_method(call->request)) == 0 &&
-            http_path_match(match, route->path, http_path(call->request))) {
+            http_path_match(&call->match, route->path, http_path(call->request))) {
             call->route = route;
             return true;
         }
@@ -79,23 +79,19 @@ static bool read_parameter(struct span name, struct span value, void *arg)
 
 static bool read_head(struct call *call, struct error *err)
 {
-    struct http_match match;
-
-    if (!find_route(call, &match, err) || !access_admit(call, err))
-        return false;
-    for (size_t i = 0; i < match.count; i++) {
-        if (!read_capture(call, &match.captures[i], err))
+    for (size_t i = 0; i < call->match.count; i++) {
+        if (!read_capture(call, &call->match.captures[i], err))
             return false;
     }
+    if (!access_sees(&call->principal, call_text(call, "tenant")))
+        return refuse_path(call->request, err);
     /* Probes and browsers add parameters of their own to the pages that need no key. */
     if (call->route->needs != PERMIT_ANYONE &&
         !http_each_parameter(call->request, read_parameter, &(struct parameters){call, err}))
         return false;
     if (call->principal.scope)
         json_object_set_new(call->args, "scope", json_string(call->principal.scope));
-    return call->api->ready || call->route->offline ||
-           error_set_code(err, ERROR_UNAVAILABLE, "unavailable",
-                          "hookd is starting, and is waiting for the database");
+    return call->route->offline || call_check_ready(call, err);
 }
 
 static size_t max_body_of(const struct call *call)
@@ -113,31 +109,40 @@ static size_t max_body_of(const struct call *call)
     return SMALL_BODY_SIZE;
 }
 
-static bool on_headers(struct http_request *request, size_t *max_body, void *arg)
+static void on_admitted(struct call *call)
+{
+    struct error err;
+
+    if (read_head(call, &err))
+        http_accept_body(call->request, max_body_of(call));
+    else
+        http_respond_error(call->request, &err);
+}
+
+static void on_headers(struct http_request *request, void *arg)
 {
     struct call *call = NEW(struct call);
     struct error err;
 
     *call = (struct call){.api = arg, .request = request, .args = mem_check(json_object())};
     http_set_context(request, call);
-    if (!read_head(call, &err)) {
+    if (find_route(call, &err))
+        access_admit(call, on_admitted);
+    else
         http_respond_error(request, &err);
-        return false;
-    }
-    *max_body = max_body_of(call);
-    return true;
 }
 
 static bool read_body(struct call *call, struct error *err)
 {
     const struct route *route = call->route;
     bool optional = !route->body || !route->body[0].required;
-    struct span object;
 
-    if (route->body_size == BODY_BATCH || (optional && span_trim(call->body).size == 0))
+    if (route->body_size == BODY_BATCH)
         return true;
-    return scan_document(&object, call->body, 1, err) &&
-           field_read_object(call->args, route->body, object, err);
+    if (optional && span_trim(call->body).size == 0)
+        call->body = span_of("{}");
+    return scan_document(&call->body, call->body, 1, err) &&
+           call_read_fields(call, call->args, call->body, err);
 }
 
 static void on_body(struct http_request *request, struct span body, void *arg UNUSED)
@@ -173,6 +178,7 @@ struct api *api_new(struct event_base *loop, const struct api_options *options, 
                                                 .max_waiting = 1000,
                                                 .deadline = 5 * SECOND});
     api->ingest = ingest_new(loop, config->database_url);
+    api->keyring = keyring_new(loop, config->database_url);
     api->server =
         http_server_new(loop,
                         &(struct http_options){.listen = config->listen,
@@ -207,6 +213,7 @@ void api_free(struct api *api)
     if (!api)
         return;
     /* These answer what is still open, so the server goes last. */
+    keyring_free(api->keyring);
     ingest_free(api->ingest);
     db_free(api->db);
     http_server_free(api->server);

@@ -1,11 +1,26 @@
 #include "api/call.h"
 
+#include "api/audit.h"
 #include "base/log.h"
 #include "db/json.h"
 
 const char *call_text(const struct call *call, const char *name)
 {
     return json_string_value(json_object_get(call->args, name));
+}
+
+bool call_check_ready(const struct call *call, struct error *err)
+{
+    return call->api->ready ||
+           error_set(err, ERROR_UNAVAILABLE, "hookd is starting, and is waiting for the database");
+}
+
+bool call_read_fields(const struct call *call, json_t *out, struct span object, struct error *err)
+{
+    const struct field *fields = call->route->body;
+
+    return field_read_object(out, fields, object, err) && access_check_fields(call, out, err) &&
+           field_check_required(out, fields, err);
 }
 
 void call_announce_change(const struct call *call)
@@ -68,6 +83,7 @@ struct db_call *call_prepare(const struct call *call, const struct sql_query *qu
         db_call_add(transaction, call->route->then);
         db_bind_members(transaction, call->args);
     }
+    audit_add_entry(transaction, call);
     return transaction;
 }
 

@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "api/route.h"
 #include "db/pool.h"
+#include "http/path.h"
 #include "http/server.h"
 
 struct api {
@@ -12,6 +13,7 @@ struct api {
     struct http_server *server;
     struct db *db;
     struct ingest *ingest;
+    struct keyring *keyring;
     bool ready;
     usec next_complaint; /* failures of the database are logged once a second at most */
 };
@@ -21,8 +23,10 @@ struct call {
     struct api *api;
     struct http_request *request;
     const struct route *route;
+    struct http_match match;
     struct principal principal;
-    struct span body;
+    route_handler *on_admitted;
+    struct span body; /* a checked JSON object, except for BODY_BATCH */
     /* The checked captures, parameters and fields, and the caller's "scope". Queries take their
      * parameters from here by name, and a handler may add more. */
     json_t *args;
@@ -33,12 +37,20 @@ struct call {
 /* NULL when absent or null. */
 const char *call_text(const struct call *call, const char *name);
 
+/* Fails until the database has been prepared. */
+bool call_check_ready(const struct call *call, struct error *err) MUST_CHECK;
+
+/* Reads a JSON object of the route's body fields into `out`, within what the caller may set. */
+bool call_read_fields(const struct call *call, json_t *out, struct span object,
+                      struct error *err) MUST_CHECK;
+
 /* Runs `query`, and the route's `then` if it has one. A failure is answered here; `then` gets only
  * a result that was committed. */
 void call_run(struct call *call, const struct sql_query *query,
               void (*then)(struct call *call, const struct db_result *result));
 
-/* The same transaction, for a handler that deals with failures itself. */
+/* The same transaction, for a handler that deals with failures itself. It ends with the audit
+ * trail's entry, so no query can be added to it. */
 struct db_call *call_prepare(const struct call *call, const struct sql_query *query);
 
 /* Tells the dispatcher that there may be work. */

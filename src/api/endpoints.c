@@ -4,6 +4,7 @@
 #include "api/endpoint_changes.h"
 #include "api/events.h"
 #include "api/page.h"
+#include "api/portal.h"
 #include "api/tenants.h"
 #include "base/mem.h"
 #include "base/text.h"
@@ -86,6 +87,12 @@ const struct field endpoint_filters[] = {
     {.more = page_fields},
 };
 
+const struct field endpoint_rotate_fields[] = {
+    {"overlap", FIELD_DURATION, .max = 365 * DAY},
+    {"secret", FIELD_TEXT, .max = SIGNATURE_MAX_SECRET_SIZE},
+    {0},
+};
+
 const struct field endpoint_test_fields[] = {
     {"type", FIELD_NAME},
     {"data", FIELD_JSON, .null_is_value = true},
@@ -145,7 +152,9 @@ static void reply_created(struct call *call, const struct db_result *result)
 static bool work_out_changes(struct call *call, const json_t *stored)
 {
     struct error err;
-    json_t *changes = endpoint_changes_of(call->api->config, call->args, stored, &err);
+    json_t *changes = portal_check_endpoint(call, stored, &err)
+                          ? endpoint_changes_of(call->api->config, call->args, stored, &err)
+                          : NULL;
 
     if (changes)
         json_object_set_new(call->args, "changes", changes);
@@ -209,6 +218,45 @@ static void reply_secret(struct call *call, const struct db_result *result)
 void endpoints_get_secret(struct call *call)
 {
     call_run(call, call->route->sql, reply_secret);
+}
+
+/* Sets the arguments of the rotation, for the endpoint in `row`. */
+static bool seal_next_secret(struct call *call, struct db_rows *row, struct error *err)
+{
+    const struct vault *vault = &call->api->config->encryption_key;
+    const char *tenant = db_named_text(row, "tenant");
+    const char *signature = db_named_text(row, "signature");
+    enum signature_scheme scheme = signature_scheme_named(signature);
+    const char *given = call_text(call, "secret");
+
+    if (given && !signature_check_secret(scheme, given, err))
+        return error_in_field(err, "secret");
+
+    char *secret = given ? mem_strdup(given) : signature_new_secret(scheme);
+    char *sealed = vault_seal(vault, tenant, secret);
+    json_object_set_new(call->args, "sealed", json_string(sealed));
+    json_object_set_new(call->args, "signature", json_string(signature));
+    mem_free_secret(sealed);
+    mem_free_secret(secret);
+    return true;
+}
+
+static void rotate_stored(struct call *call, const struct db_result *result)
+{
+    struct db_rows row;
+    struct error err;
+
+    if (!call_find_row(&row, call, result))
+        return;
+    if (seal_next_secret(call, &row, &err))
+        call_run(call, call->route->sql, reply_secret);
+    else
+        call_fail(call, &err);
+}
+
+void endpoints_rotate_secret(struct call *call)
+{
+    call_run(call, &sql_endpoints_get_secret, rotate_stored);
 }
 
 void endpoints_test(struct call *call)

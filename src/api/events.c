@@ -111,7 +111,7 @@ static bool add_to_batch(const struct call *call, json_t *events, struct span va
 
     json_t *event = mem_check(json_object());
     json_array_append_new(events, event);
-    if (field_read_object(event, event_fields, value, err) && check_event(call, event, err))
+    if (call_read_fields(call, event, value, err) && check_event(call, event, err))
         return true;
     err->index = (long)index;
     return error_wrap(err, "event %zu", index);

@@ -154,8 +154,13 @@ bool field_read_object(json_t *out, const struct field *fields, struct span obje
         if (!read_member(out, fields, key, value, err))
             return false;
     }
+    return true;
+}
+
+bool field_check_required(const json_t *values, const struct field *fields, struct error *err)
+{
     for (const struct field *field = first_of(fields); field; field = first_of(field + 1)) {
-        const json_t *value = field->required ? json_object_get(out, field->name) : json_true();
+        const json_t *value = field->required ? json_object_get(values, field->name) : json_true();
 
         if (!value || json_is_null(value)) {
             error_set_code(err, ERROR_INVALID, "missing_field", "is required");

@@ -54,9 +54,12 @@ const struct field *field_find(const struct field *fields, struct span name);
 bool field_refuse_unknown(const struct field *fields, struct span name, const char *what,
                           struct error *err);
 
-/* Reads every member of `object`, which is validated JSON, and checks that none is missing. */
+/* Reads every member of `object`, which is validated JSON. */
 bool field_read_object(json_t *out, const struct field *fields, struct span object,
                        struct error *err) MUST_CHECK;
+
+bool field_check_required(const json_t *values, const struct field *fields,
+                          struct error *err) MUST_CHECK;
 
 /* Reads one value from a URL or a header, where everything is text. */
 bool field_read_text(json_t *out, const struct field *field, struct span text,

@@ -1,10 +1,12 @@
 /* routes.c: everything that the API answers, and who may call it. */
+#include "api/audit.h"
 #include "api/call.h"
 #include "api/deliveries.h"
 #include "api/drills.h"
 #include "api/endpoints.h"
 #include "api/event_types.h"
 #include "api/events.h"
+#include "api/keys.h"
 #include "api/page.h"
 #include "api/status.h"
 #include "api/tenants.h"
@@ -16,6 +18,7 @@ const struct field route_captures[] = {
     {"event_id", FIELD_UUID},
     {"endpoint_id", FIELD_ID, .prefix = "ep"},
     {"delivery_id", FIELD_DELIVERY_ID},
+    {"key_id", FIELD_ID, .prefix = "key"},
     {"drill_id", FIELD_ID, .prefix = "drl"},
     {0},
 };
@@ -34,13 +37,13 @@ const struct route routes[] = {
     {"DELETE", "/v1/events/{event_id}/data", PERMIT_ADMIN, events_erase,
         .sql = &sql_events_erase, .status = 204},
 
-    {"GET", "/v1/event-types", PERMIT_READ, page_answer,
+    {"GET", "/v1/event-types", PERMIT_READ_GLOBAL, page_answer,
         .sql = &sql_event_types_list, .query = page_fields},
-    {"GET", "/v1/event-types/{type}", PERMIT_READ, call_answer_row,
+    {"GET", "/v1/event-types/{type}", PERMIT_READ_GLOBAL, call_answer_row,
         .sql = &sql_event_types_get},
-    {"PUT", "/v1/event-types/{type}", PERMIT_ADMIN, call_answer_row,
+    {"PUT", "/v1/event-types/{type}", PERMIT_ADMIN_GLOBAL, call_answer_row,
         .sql = &sql_event_types_put, .body = event_type_fields},
-    {"DELETE", "/v1/event-types/{type}", PERMIT_ADMIN, call_answer_nothing,
+    {"DELETE", "/v1/event-types/{type}", PERMIT_ADMIN_GLOBAL, call_answer_nothing,
         .sql = &sql_event_types_delete, .status = 204},
 
     {"GET", "/v1/tenants", PERMIT_READ, page_answer,
@@ -49,8 +52,20 @@ const struct route routes[] = {
         .sql = &sql_tenants_get},
     {"PUT", "/v1/tenants/{tenant}", PERMIT_ADMIN, call_answer_row,
         .sql = &sql_tenants_put, .body = tenant_fields},
-    {"DELETE", "/v1/tenants/{tenant}", PERMIT_ADMIN, call_answer_nothing,
+    {"DELETE", "/v1/tenants/{tenant}", PERMIT_ADMIN, keys_revoke,
         .sql = &sql_tenants_delete, .status = 204},
+    {"POST", "/v1/tenants/{tenant}/portal", PERMIT_ADMIN, keys_create,
+        .sql = &sql_keys_create_portal, .body = portal_fields, .status = 201},
+
+    {"POST", "/v1/keys", PERMIT_ADMIN, keys_create,
+        .sql = &sql_keys_create, .body = key_fields, .status = 201},
+    {"GET", "/v1/keys", PERMIT_ADMIN, page_answer,
+        .sql = &sql_keys_list, .query = key_filters},
+    {"DELETE", "/v1/keys/{key_id}", PERMIT_ADMIN, keys_revoke,
+        .sql = &sql_keys_revoke, .status = 204},
+    {"GET", "/v1/whoami", PERMIT_ANY_KEY, keys_whoami},
+    {"GET", "/v1/audit", PERMIT_ADMIN, page_answer,
+        .sql = &sql_audit_list, .query = audit_filters},
 
     {"POST", "/v1/endpoints", PERMIT_MANAGE, endpoints_create,
         .sql = &sql_endpoints_create, .body = endpoint_create_fields, .status = 201},
@@ -64,6 +79,8 @@ const struct route routes[] = {
         .sql = &sql_endpoints_delete, .status = 204},
     {"GET", "/v1/endpoints/{endpoint_id}/secret", PERMIT_MANAGE, endpoints_get_secret,
         .sql = &sql_endpoints_get_secret},
+    {"POST", "/v1/endpoints/{endpoint_id}/secret/rotate", PERMIT_MANAGE, endpoints_rotate_secret,
+        .sql = &sql_endpoints_rotate_secret, .body = endpoint_rotate_fields},
     {"POST", "/v1/endpoints/{endpoint_id}/test", PERMIT_MANAGE, endpoints_test,
         .sql = &sql_endpoints_test, .body = endpoint_test_fields, .body_size = BODY_EVENT,
         .status = 202},

@@ -5,6 +5,7 @@
 
 extern const struct command check_config_command;
 extern const struct command dev_command;
+extern const struct command keys_command;
 extern const struct command listen_command;
 extern const struct command migrate_command;
 extern const struct command serve_command;

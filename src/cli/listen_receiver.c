@@ -113,17 +113,17 @@ static void on_body(struct http_request *request, struct span body, void *arg)
         stop(receiver);
 }
 
-static bool on_headers(struct http_request *request, size_t *max_body, void *arg UNUSED)
+static void on_headers(struct http_request *request, void *arg UNUSED)
 {
     struct error err;
 
-    *max_body = LARGEST_BODY;
-    if (strcmp(http_method(request), "POST") == 0)
-        return true;
+    if (strcmp(http_method(request), "POST") == 0) {
+        http_accept_body(request, LARGEST_BODY);
+        return;
+    }
     error_set(&err, ERROR_METHOD, "this is hookd listen, which takes webhooks by POST");
     http_add_header(request, "Allow", "POST");
     http_respond_error(request, &err);
-    return false;
 }
 
 static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *arg)

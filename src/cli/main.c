@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
     &dev_command,
     &migrate_command,
     &check_config_command,
+    &keys_command,
     &listen_command,
     &version_command,
     NULL,

@@ -33,11 +33,17 @@ size_t db_call_add(struct db_call *call, const struct sql_query *query)
 {
     size_t earlier_sets = 0;
 
-    assert(call->step_count < DB_MAX_QUERIES);
+    assert(call->step_count < DB_MAX_QUERIES && call->epilogue_sets == 0);
     for (size_t i = 0; i < call->step_count; i++)
         earlier_sets += call->steps[i].query->count;
     call->steps[call->step_count++] = (struct db_step){query, call->argument_count};
     return earlier_sets;
+}
+
+void db_call_add_epilogue(struct db_call *call, const struct sql_query *query)
+{
+    db_call_add(call, query);
+    call->epilogue_sets = query->count;
 }
 
 const struct db_argument *db_call_argument(const struct db_call *call, size_t step,

@@ -32,6 +32,7 @@ struct db_call {
     size_t step_count;
     struct db_argument *arguments[DB_MAX_ARGUMENTS];
     size_t argument_count;
+    size_t epilogue_sets;
 };
 
 /* `query` may be NULL, to add the first later. */
@@ -40,6 +41,9 @@ void db_call_free(struct db_call *call);
 
 /* Appends a query, and returns the number of its first result set. */
 size_t db_call_add(struct db_call *call, const struct sql_query *query);
+
+/* Appends the last query of a call for a pool. Its result sets are left out of the result. */
+void db_call_add_epilogue(struct db_call *call, const struct sql_query *query);
 
 /* What the server is to get for a parameter of the query at `step`; NULL for SQL's NULL. */
 const struct db_argument *db_call_argument(const struct db_call *call, size_t step,

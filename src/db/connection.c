@@ -29,6 +29,7 @@ struct db_connection {
 
     /* A call is one pipeline unit, after one more for any statements that it had to prepare. */
     unsigned units_left;
+    size_t epilogue_sets;
     bool send_failed;
     struct db_result result;
 };
@@ -95,6 +96,8 @@ static bool finish_unit(struct db_connection *connection)
     bool more = --connection->units_left > 0;
     if (!more) {
         timer_stop(&connection->deadline);
+        for (size_t i = 0; i < connection->epilogue_sets && db_committed(&result); i++)
+            PQclear(result.sets[--result.set_count]);
         if (connection->open) {
             connection->events->answered(&result, true, connection->arg);
         } else {
@@ -168,6 +171,7 @@ static bool send_call(struct db_connection *connection, const struct db_call *ca
 void db_connection_run(struct db_connection *connection, struct db_call *call)
 {
     connection->units_left = 1;
+    connection->epilogue_sets = call->epilogue_sets;
     connection->send_failed = !send_call(connection, call);
     timer_set(&connection->deadline, connection->send_failed ? 0 : connection->options->deadline);
     /* While it sends, libpq may read the answer too, and then the socket stays quiet. */

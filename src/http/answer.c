@@ -46,7 +46,7 @@ void http_respond(struct http_request *request, unsigned status, const char *con
         put_header(request->answer, "Connection", "close");
 
     if (connection->phase == PHASE_SUSPENDED)
-        connection_resume(connection);
+        connection_resume(connection, PHASE_ANSWERING);
     else
         connection_enter(connection, PHASE_ANSWERING);
     connection_allow_sending(connection, size);

@@ -87,9 +87,9 @@ void connection_suspend(struct connection *connection)
     MHD_suspend_connection(connection->mhd);
 }
 
-void connection_resume(struct connection *connection)
+void connection_resume(struct connection *connection, enum phase phase)
 {
-    connection_enter(connection, PHASE_ANSWERING);
+    connection_enter(connection, phase);
     MHD_resume_connection(connection->mhd);
 
     /* Resuming does not wake the loop. One run on its next turn serves a whole batch. */
@@ -125,7 +125,7 @@ void connections_drop_all(struct http_server *server)
 {
     /* MHD aborts if it is stopped with a connection still suspended. */
     LIST_EACH (connection, &server->suspended, struct connection, link)
-        connection_resume(connection);
+        connection_resume(connection, PHASE_ANSWERING);
     LIST_EACH (connection, &server->timed, struct connection, link)
         drop(connection);
 }

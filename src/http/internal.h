@@ -18,7 +18,7 @@ enum phase {
     PHASE_IDLE, /* between requests */
     PHASE_HEADERS,
     PHASE_BODY,
-    PHASE_SUSPENDED, /* until the handler answers; has no deadline, and is never displaced */
+    PHASE_SUSPENDED, /* until the handler acts; has no deadline, and is never displaced */
     PHASE_ANSWERING,
     PHASE_LINGERING, /* answered early and closed by MHD, while the client may still be sending */
     PHASE_DROPPED,   /* shut down, and waiting for MHD to notice */
@@ -26,6 +26,8 @@ enum phase {
 
 struct http_request {
     bool begun;
+    bool body_accepted;
+    bool past_headers; /* MHD has been told what the handler made of them */
     const char *method;
     struct buf target; /* the path, a NUL, then the query */
     struct span query;
@@ -108,7 +110,7 @@ void connection_allow_sending(struct connection *connection, size_t size);
 bool connection_discard(struct connection *connection, size_t size);
 
 void connection_suspend(struct connection *connection);
-void connection_resume(struct connection *connection);
+void connection_resume(struct connection *connection, enum phase phase);
 
 /* False when every connection is at work. */
 bool connections_drop_idlest(struct http_server *server);

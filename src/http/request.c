@@ -61,21 +61,10 @@ static enum MHD_Result send_answer(struct connection *connection)
     return MHD_queue_response(connection->mhd, request->status, request->answer);
 }
 
-static void ask_handler(struct http_server *server, struct http_request *request, size_t length)
-{
-    bool wanted = server->handler.on_headers(request, &request->max_body, server->handler.arg);
-
-    assert(wanted || request->status);
-    if (!request->status && length > request->max_body)
-        refuse_too_large(request);
-}
-
-static enum MHD_Result on_headers(struct connection *connection, const char *method)
+static void begin(struct connection *connection, const char *method)
 {
     struct http_server *server = connection->server;
     struct http_request *request = &connection->request;
-    const char *content_length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    size_t length = content_length ? strtoul(content_length, NULL, 10) : 0;
 
     request->begun = true;
     request->method = strcmp(method, "HEAD") == 0 ? "GET" : method;
@@ -84,7 +73,33 @@ static enum MHD_Result on_headers(struct connection *connection, const char *met
     if (server_is_draining(server))
         refuse_for_now(request, "shutting_down", "the server is shutting down");
     else
-        ask_handler(server, request, length);
+        server->handler.on_headers(request, server->handler.arg);
+}
+
+void http_accept_body(struct http_request *request, size_t max_body)
+{
+    request->body_accepted = true;
+    request->max_body = max_body;
+    if (connection_of(request)->phase == PHASE_SUSPENDED)
+        connection_resume(connection_of(request), PHASE_BODY);
+}
+
+/* Runs again when the handler has kept the request waiting. */
+static enum MHD_Result on_headers(struct connection *connection, const char *method)
+{
+    struct http_request *request = &connection->request;
+    const char *content_length = http_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    size_t length = content_length ? strtoul(content_length, NULL, 10) : 0;
+
+    if (!request->begun)
+        begin(connection, method);
+    if (!request->status && !request->body_accepted) {
+        connection_suspend(connection);
+        return MHD_YES;
+    }
+    request->past_headers = true;
+    if (!request->status && length > request->max_body)
+        refuse_too_large(request);
 
     /* An answer sent now spares the client its upload, but costs it the connection. With no upload
      * to spare, it waits for MHD's next call. */
@@ -146,7 +161,7 @@ enum MHD_Result request_on_progress(void *arg UNUSED, struct MHD_Connection *mhd
     *upload_size = 0;
     if (connection->phase == PHASE_DROPPED)
         return MHD_NO;
-    if (!connection->request.begun)
+    if (!connection->request.past_headers)
         return on_headers(connection, method);
     return bytes.size > 0 ? on_upload(connection, bytes) : on_uploaded(connection);
 }

@@ -13,9 +13,9 @@ struct http_server;
 struct http_request;
 
 struct http_handler {
-    /* The headers have arrived. Either answer now, and the body is never kept, or return true to
-     * have up to `*max_body` bytes read; the server answers 413 to more. */
-    bool (*on_headers)(struct http_request *request, size_t *max_body, void *arg);
+    /* The headers have arrived. At once or later, either answer, and the body is never kept, or
+     * call http_accept_body(). The request waits until then, even if its client has left. */
+    void (*on_headers)(struct http_request *request, void *arg);
 
     /* The whole body has arrived. */
     void (*on_body)(struct http_request *request, struct span body, void *arg);
@@ -58,6 +58,9 @@ void http_server_drain(struct http_server *server, void (*drained)(void *arg), v
 /* Drops any request still open, which must then not be answered. Not to be called from a handler,
  * though `drained` may. Accepts NULL. */
 void http_server_free(struct http_server *server);
+
+/* Has up to `max_body` bytes read for `on_body`; the server answers 413 to more. */
+void http_accept_body(struct http_request *request, size_t max_body);
 
 /* HEAD reads as GET; the server leaves out the answer's body. */
 const char *http_method(const struct http_request *request);

@@ -63,19 +63,19 @@ static inline void rig_on_tick(void *arg UNUSED)
 {
 }
 
-static inline bool rig_on_headers(struct http_request *request, size_t *max_body, void *arg)
+static inline void rig_on_headers(struct http_request *request, void *arg)
 {
     struct rig *rig = arg;
     struct error err;
 
     rig->live_contexts++;
     http_set_context(request, rig);
-    *max_body = RIG_MAX_BODY;
-    if (strcmp(http_path(request), "/private") != 0)
-        return true;
+    if (strcmp(http_path(request), "/private") != 0) {
+        http_accept_body(request, RIG_MAX_BODY);
+        return;
+    }
     error_set(&err, ERROR_UNAUTHORIZED, "no key");
     http_respond_error(request, &err);
-    return false;
 }
 
 static inline void rig_on_body(struct http_request *request, struct span body, void *arg)

@@ -80,6 +80,17 @@ class Daemon:
         self._clients.append(Api(lambda: self.url, key, tls=self._tls, **options))
         return self._clients[-1]
 
+    def key_client(self, role, tenant=None, **fields):
+        """A client with a new key. The role "portal" takes a portal link's `ttl` and `read_only`."""
+        if role == "portal":
+            made = self.api.post(f"/v1/tenants/{tenant}/portal", fields).expect(201)
+        else:
+            made = self.api.post("/v1/keys", {"name": role, "role": role, "tenant": tenant} | fields)
+            made = made.expect(201)
+        client = self.client(made.get("key") or made["token"], tenant=tenant or self.api.tenant)
+        client.key_id = made["id"]
+        return client
+
     def start(self, wait=True, **changed_settings):
         """Starts it, on a new port. Waits until it listens and, if `wait`, until it is ready."""
         self.settings |= changed_settings

@@ -152,6 +152,10 @@ class Database:
         [(value,)] = self.sql(query, params)
         return value
 
+    def dump(self):
+        """The text of a pg_dump."""
+        return subprocess.check_output([_tool("pg_dump"), self.url], text=True, timeout=TIMEOUT)
+
     def close(self):
         self.cluster.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
 

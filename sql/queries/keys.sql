@@ -1,0 +1,31 @@
+-- name: create
+SELECT * FROM hookd.add_key(@hash::text, @name::text, @role::text, @tenant::text, @role = 'read', NULL);
+
+-- name: create_portal
+-- An expired token is kept for a week, so that whoever follows its link is told what happened.
+WITH made AS MATERIALIZED (
+    SELECT * FROM hookd.add_key(@hash::text, coalesce(@name::text, 'portal'), 'portal', @tenant::text,
+                                coalesce(@read_only::boolean, false), coalesce(@ttl::interval, '1 hour'))
+), forgotten AS (
+    DELETE FROM hookd.keys
+     WHERE id = ANY (ARRAY(SELECT id FROM hookd.keys WHERE expires_at < now() - interval '7 days'
+                            LIMIT 100 FOR UPDATE SKIP LOCKED))
+)
+SELECT * FROM made;
+
+-- name: list
+-- Portal tokens are many and short-lived, and are listed only when asked for.
+SELECT *, _id::text AS _cursor FROM hookd.api_keys
+ WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
+   AND CASE WHEN @role::text IS NULL THEN role <> 'portal' ELSE role = @role END
+   AND (@since::timestamptz IS NULL OR _id >= hookd.first_id(@since))
+   AND (@until::timestamptz IS NULL OR _id < hookd.first_id(@until))
+   AND (@cursor::bigint IS NULL OR _id < @cursor)
+ ORDER BY _id DESC LIMIT @fetch::integer;
+
+-- name: revoke
+DELETE FROM hookd.keys WHERE id = @key_id::bigint AND hookd.visible(tenant, @scope::text) RETURNING 1;
+
+-- name: look_up
+SELECT hash, id, name, role, tenant, read_only, expires_at, now() FROM hookd.keys
+ WHERE hash = ANY (@hashes::bytea[]);

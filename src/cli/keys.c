@@ -1,0 +1,217 @@
+/* keys.c: API keys, straight on the database, so that the first one needs no key. */
+#include <stdio.h>
+
+#include "api/keys.h"
+#include "base/mem.h"
+#include "cli/commands.h"
+#include "cli/configure.h"
+#include "db/json.h"
+#include "db/schema.h"
+#include "sql/embedded.h"
+
+struct options {
+    const char *config;
+    const char *name, *role, *tenant, *id;
+    bool json;
+};
+
+/* One run of a command. */
+struct errand {
+    const struct options *options;
+    const struct sql_query *query;
+    const char *action; /* for the audit trail; NULL if it only reads */
+    json_t *args;
+    struct db_result result;
+    struct db_rows rows; /* of the query */
+    struct error err;
+};
+
+/* Checks a value by the API's own rule for it. */
+static bool read_option(struct errand *errand, const struct field *fields, const char *name,
+                        const char *value)
+{
+    return !value || field_read_text(errand->args, field_find(fields, span_of(name)),
+                                     span_of(value), &errand->err);
+}
+
+static bool transact(struct errand *errand, PGconn *connection)
+{
+    struct db_call *call = db_call_new(&sql_session_begin);
+    size_t set = db_call_add(call, errand->query);
+
+    db_bind_members(call, errand->args);
+    if (errand->action) {
+        db_call_add(call, &sql_audit_record);
+        db_bind_text(call, "actor_role", "command");
+        db_bind_text(call, "action", errand->action);
+        db_bind_text(call, "object", errand->options->id);
+        db_bind_members(call, errand->args);
+    }
+    db_call_add(call, &sql_session_commit);
+    if (!db_run_blocking(&errand->result, connection, call)) {
+        errand->err = errand->result.error;
+        return false;
+    }
+    errand->rows = db_rows_of(&errand->result, set);
+    return true;
+}
+
+/* `prepare` sets the arguments, and `show` prints what the query gave. */
+static int run_errand(struct errand errand, bool (*prepare)(struct errand *errand),
+                      bool (*show)(struct errand *errand))
+{
+    struct config config;
+    PGconn *connection = NULL;
+
+    if (!configure(&config, (struct config_sources){.file = errand.options->config}))
+        return EXIT_FAILURE;
+    errand.args = mem_check(json_object());
+    if (prepare(&errand))
+        connection = db_connect(config.database_url, "keys", &errand.err);
+
+    bool ok = connection && db_migrate(connection, config.auto_migrate, &errand.err) &&
+              transact(&errand, connection) && show(&errand);
+    PQfinish(connection);
+    db_result_clear(&errand.result);
+    json_decref(errand.args);
+    config_free(&config);
+    return ok ? EXIT_SUCCESS : command_fail(&errand.err);
+}
+
+static bool prepare_create(struct errand *errand)
+{
+    const struct options *options = errand->options;
+
+    if (!read_option(errand, key_fields, "name", options->name) ||
+        !read_option(errand, key_fields, "role", options->role) ||
+        !read_option(errand, key_fields, "tenant", options->tenant))
+        return false;
+    json_object_set_new(errand->args, "fields", json_copy(errand->args));
+    keys_make(errand->args);
+    return true;
+}
+
+static bool show_created(struct errand *errand)
+{
+    const char *key = json_string_value(json_object_get(errand->args, "key"));
+    struct buf json = {0};
+
+    db_next(&errand->rows);
+    if (errand->options->json) {
+        db_row_to_open_json(&json, &errand->rows);
+        printf("%s,\"key\":\"%s\"}\n", json.data, key);
+    } else {
+        fprintf(stderr, "Made %s. This is the only time that the key is shown:\n",
+                db_named_text(&errand->rows, "id"));
+        puts(key);
+    }
+    buf_free(&json);
+    return true;
+}
+
+static bool prepare_list(struct errand *errand)
+{
+    return read_option(errand, key_filters, "role", errand->options->role) &&
+           read_option(errand, key_filters, "tenant", errand->options->tenant);
+}
+
+static bool show_list(struct errand *errand)
+{
+    static const char layout[] = "%-20s  %-7s  %-20s  %s\n";
+    struct db_rows *row = &errand->rows;
+    struct buf json = {0};
+
+    if (!errand->options->json)
+        printf(layout, "ID", "ROLE", "TENANT", "NAME");
+    while (db_next(row)) {
+        const char *tenant = db_named_text(row, "tenant");
+
+        if (errand->options->json) {
+            db_row_to_json(&json, row);
+            buf_add_char(&json, '\n');
+        } else {
+            printf(layout, db_named_text(row, "id"), db_named_text(row, "role"),
+                   tenant ? tenant : "(all)", db_named_text(row, "name"));
+        }
+    }
+    fputs(buf_text(&json), stdout);
+    buf_free(&json);
+    return true;
+}
+
+static bool prepare_revoke(struct errand *errand)
+{
+    return read_option(errand, route_captures, "key_id", errand->options->id);
+}
+
+static bool show_revoked(struct errand *errand)
+{
+    if (!db_next(&errand->rows))
+        return error_set(&errand->err, ERROR_NOT_FOUND, "there is no key %s", errand->options->id);
+    printf("Revoked %s. It stops working within 5 seconds.\n", errand->options->id);
+    return true;
+}
+
+static int create_key(const void *options)
+{
+    return run_errand((struct errand){options, &sql_keys_create, "hookd keys create"},
+                      prepare_create, show_created);
+}
+
+static int list_keys(const void *options)
+{
+    return run_errand((struct errand){options, &sql_keys_list}, prepare_list, show_list);
+}
+
+static int revoke_key(const void *options)
+{
+    return run_errand((struct errand){options, &sql_keys_revoke, "hookd keys revoke"},
+                      prepare_revoke, show_revoked);
+}
+
+static const struct flag create_flags[] = {
+    {"--name", "NAME", FLAG_TEXT, offsetof(struct options, name), .required = true,
+     .help = "What the key is for, as lists and the audit trail show it."},
+    {"--role", "ROLE", FLAG_TEXT, offsetof(struct options, role), .required = true,
+     .help = "admin, publish or read."},
+    {"--tenant", "TENANT", FLAG_TEXT, offsetof(struct options, tenant),
+     .help = "Bind the key to this tenant."},
+    {"--json", NULL, FLAG_SWITCH, offsetof(struct options, json),
+     .help = "Print a JSON object, with the key's id too."},
+    CONFIG_FLAG(struct options),
+    {0},
+};
+
+static const struct flag list_flags[] = {
+    {"--role", "ROLE", FLAG_TEXT, offsetof(struct options, role),
+     .help = "Only keys with this role; \"portal\" lists the portal links."},
+    {"--tenant", "TENANT", FLAG_TEXT, offsetof(struct options, tenant),
+     .help = "Only keys bound to this tenant."},
+    {"--json", NULL, FLAG_SWITCH, offsetof(struct options, json), .help = "Print JSON Lines."},
+    CONFIG_FLAG(struct options),
+    {0},
+};
+
+static const struct flag revoke_flags[] = {
+    {"ID", NULL, FLAG_TEXT, offsetof(struct options, id), .required = true,
+     .help = "The key's id, from `hookd keys list`."},
+    CONFIG_FLAG(struct options),
+    {0},
+};
+
+static const struct command *const subcommands[] = {
+    &(const struct command){"create", "Make a key, and print it.", .flags = create_flags,
+                            .options_size = sizeof(struct options), .run = create_key},
+    &(const struct command){"list", "List the keys, newest first.", .flags = list_flags,
+                            .options_size = sizeof(struct options), .run = list_keys},
+    &(const struct command){"revoke", "Revoke a key or a portal link.", .flags = revoke_flags,
+                            .options_size = sizeof(struct options), .run = revoke_key},
+    NULL,
+};
+
+const struct command keys_command = {
+    .name = "keys",
+    .summary = "Make, list and revoke API keys.",
+    .details = "These work straight on the database, so they need no key and no running daemon.",
+    .subcommands = subcommands,
+};
