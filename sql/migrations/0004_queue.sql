@@ -43,7 +43,7 @@ CREATE INDEX queue_discover ON hookd.queue (txid);
 CREATE INDEX queue_by_endpoint ON hookd.queue (endpoint_id, event_id);
 CREATE INDEX queue_by_tenant ON hookd.queue (tenant, event_id, endpoint_id) WHERE tenant IS NOT NULL;
 CREATE INDEX queue_unresolved ON hookd.queue (event_id, endpoint_id) WHERE unresolved;
-CREATE INDEX queue_by_replay ON hookd.queue (replay_id) WHERE replay_id IS NOT NULL;
+CREATE INDEX queue_by_replay ON hookd.queue (replay_id, endpoint_id, due_at) WHERE replay_id IS NOT NULL;
 
 CREATE FUNCTION hookd.status_after(stop_reason text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN stop_reason = 'delivered' THEN 'delivered'
@@ -165,7 +165,9 @@ CREATE FUNCTION hookd.reopen(endpoint bigint, events uuid[], trigger text, repla
 RETURNS integer LANGUAGE sql AS $$
     WITH wanted AS (
         SELECT v.event_id, v.tenant, v.type, octet_length(v.data) AS size,
-               clock_timestamp() AS due_at, hookd.time_paused(e) AS paused
+               -- A bulk replay does not bring a scheduled event forward.
+               greatest(clock_timestamp(), CASE WHEN replay IS NOT NULL THEN v.deliver_at END) AS due_at,
+               hookd.time_paused(e) AS paused
           FROM hookd.endpoints e, hookd.events v
          WHERE e.id = endpoint AND v.event_id = ANY (events) AND v.data IS NOT NULL
            AND NOT EXISTS (SELECT FROM hookd.queue q

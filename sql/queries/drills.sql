@@ -73,8 +73,9 @@ SELECT d.event_id, d.type, coalesce(v.occurred_at, d.created_at), v.idempotency_
 SELECT FROM hookd.drills WHERE id = @drill_id::bigint FOR NO KEY UPDATE;
 UPDATE hookd.drill_requests r
    SET lease_until = NULL, duration_ms = w.duration_ms, status_code = w.status_code, error = w.error,
-       error_detail = w.detail, result_id = w.result_id, response_body = w.body,
-       response_truncated = w.truncated
+       error_detail = w.detail, result_id = w.result_id, response_truncated = w.truncated,
+       response_body = CASE WHEN NOT EXISTS (SELECT FROM hookd.drills d JOIN hookd.events v USING (event_id)
+                                              WHERE d.id = r.drill_id AND v.data IS NULL) THEN w.body END
   FROM unnest(@numbers::integer[], @durations::integer[], @status_codes::integer[], @errors::text[],
               @details::text[], @result_ids::text[], @bodies::bytea[], @truncated::boolean[])
        w (number, duration_ms, status_code, error, detail, result_id, body, truncated)

@@ -44,4 +44,6 @@ UPDATE hookd.queue
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND NOT erased;
 UPDATE hookd.attempts SET response_body = NULL
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND response_body IS NOT NULL;
+UPDATE hookd.drill_requests r SET response_body = NULL FROM hookd.drills d
+ WHERE d.event_id = @event_id::uuid AND hookd.visible(d.tenant, @scope::text) AND r.drill_id = d.id;
 SELECT FROM hookd.events WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text);

@@ -8,6 +8,7 @@
 #include "api/events.h"
 #include "api/keys.h"
 #include "api/page.h"
+#include "api/replays.h"
 #include "api/status.h"
 #include "api/tenants.h"
 #include "sql/embedded.h"
@@ -19,6 +20,8 @@ const struct field route_captures[] = {
     {"endpoint_id", FIELD_ID, .prefix = "ep"},
     {"delivery_id", FIELD_DELIVERY_ID},
     {"key_id", FIELD_ID, .prefix = "key"},
+    {"replay_id", FIELD_ID, .prefix = "rpl"},
+    {"purge_id", FIELD_ID, .prefix = "prg"},
     {"drill_id", FIELD_ID, .prefix = "drl"},
     {0},
 };
@@ -102,6 +105,23 @@ const struct route routes[] = {
         .sql = &sql_attempts_list, .query = attempt_filters},
     {"GET", "/v1/dead-letters", PERMIT_READ, deliveries_list_dead,
         .sql = &sql_deliveries_list, .query = dead_letter_filters},
+
+    {"POST", "/v1/replays", PERMIT_MANAGE, replays_create,
+        .sql = &sql_replays_create, .body = replay_fields, .status = 202},
+    {"GET", "/v1/replays", PERMIT_READ, replays_list,
+        .sql = &sql_replays_list, .query = replay_filters},
+    {"GET", "/v1/replays/{replay_id}", PERMIT_READ, call_answer_row,
+        .sql = &sql_replays_get},
+    {"DELETE", "/v1/replays/{replay_id}", PERMIT_MANAGE, call_answer_row,
+        .sql = &sql_replays_cancel, .then = &sql_replays_get},
+    {"POST", "/v1/purges", PERMIT_MANAGE, purges_create,
+        .sql = &sql_replays_create, .body = purge_fields, .status = 202},
+    {"GET", "/v1/purges", PERMIT_READ, purges_list,
+        .sql = &sql_replays_list, .query = replay_filters},
+    {"GET", "/v1/purges/{purge_id}", PERMIT_READ, call_answer_row,
+        .sql = &sql_replays_get},
+    {"DELETE", "/v1/purges/{purge_id}", PERMIT_MANAGE, call_answer_row,
+        .sql = &sql_replays_cancel, .then = &sql_replays_get},
 
     {"POST", "/v1/endpoints/{endpoint_id}/drills", PERMIT_MANAGE, drills_create,
         .sql = &sql_drills_create, .then = &sql_drills_get, .body = drill_fields,

@@ -1,0 +1,388 @@
+-- Bulk replays and purges. Both walk through an endpoint's events in order, a slice at a time: first
+-- to count what they select, then to act on it. A cursor is all their state.
+
+CREATE TABLE hookd.replays (
+    id           bigint PRIMARY KEY DEFAULT hookd.new_id(),
+    endpoint_id  bigint, -- NULL for all of the tenant's
+    kind         text NOT NULL CHECK (kind IN ('replay', 'purge')),
+    tenant       text COLLATE "C" NOT NULL,
+    selection    text NOT NULL CHECK (selection IN ('dead', 'missed', 'undelivered', 'all', 'pending')),
+    types        text[],
+    since        timestamptz,
+    until        timestamptz,
+    dry_run      boolean NOT NULL DEFAULT false,
+    outage_began timestamptz, -- makes it an automatic replay, of what that outage cost
+    status       text NOT NULL DEFAULT 'running' CHECK (status IN ('running', 'done', 'cancelled')),
+    created_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
+    finished_at  timestamptz
+);
+CREATE INDEX ON hookd.replays (tenant, id);
+CREATE INDEX ON hookd.replays (endpoint_id, id);
+CREATE INDEX ON hookd.replays (tenant) WHERE status = 'running';
+
+-- One endpoint's share. Each goes at its own pace, so a stuck one holds up no other.
+CREATE TABLE hookd.replay_parts (
+    replay_id   bigint NOT NULL REFERENCES hookd.replays ON DELETE CASCADE,
+    endpoint_id bigint NOT NULL,
+    due_at      timestamptz DEFAULT clock_timestamp(), -- of its next step; NULL once it has ended
+    counting    boolean NOT NULL DEFAULT true,
+    reached     uuid,
+    total       bigint NOT NULL DEFAULT 0,
+    queued      bigint NOT NULL DEFAULT 0,
+    skipped     bigint NOT NULL DEFAULT 0,
+    safe        bigint NOT NULL DEFAULT 0, -- these four are counted by a dry run
+    uncertain   bigint NOT NULL DEFAULT 0,
+    duplicate   bigint NOT NULL DEFAULT 0,
+    impossible  bigint NOT NULL DEFAULT 0,
+    stock       integer NOT NULL DEFAULT 0, -- how many to keep waiting in the queue
+    waiting     integer NOT NULL DEFAULT 0, -- how many its last step left there
+    oldest      timestamptz NOT NULL DEFAULT '-infinity', -- the earliest due_at among those
+    gap         interval NOT NULL DEFAULT '0',
+    PRIMARY KEY (replay_id, endpoint_id)
+);
+CREATE INDEX ON hookd.replay_parts (due_at) WHERE due_at IS NOT NULL;
+
+-- An older event is kept for the sake of some deliveries, while its others are forgotten. That it has
+-- none for an endpoint does not show that the endpoint missed it.
+CREATE FUNCTION hookd.history_begins() RETURNS timestamptz LANGUAGE sql STABLE
+RETURN (SELECT min(day)::timestamp AT TIME ZONE 'UTC' FROM hookd.days);
+
+-- An event that the receiver always refuses must not go round for ever.
+CREATE FUNCTION hookd.deserves_auto_replay(dead hookd.closed_deliveries, outage_began timestamptz)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT dead.closed_at >= outage_began
+       AND (SELECT count(*) < 3 FROM hookd.attempts
+             WHERE event_id = dead.event_id AND endpoint_id = dead.endpoint_id AND trigger = 'replay')
+$$;
+
+-- The events after `reached` that a replay has to consider: each with its type, and whether it is
+-- otherwise selected.
+CREATE FUNCTION hookd.open_replay(replay hookd.replays, endpoint hookd.endpoints, reached uuid)
+RETURNS refcursor LANGUAGE plpgsql AS $$
+DECLARE
+    walk refcursor;
+    low uuid := coalesce(reached, hookd.first_event_id(coalesce(replay.since, 'epoch')));
+    high uuid := hookd.first_event_id(least(replay.until, replay.created_at + interval '1 ms'));
+    missable uuid := hookd.first_event_id(greatest(endpoint.created_at, hookd.history_begins(),
+                                                   replay.outage_began));
+BEGIN
+    IF replay.selection = 'pending' THEN
+        OPEN walk NO SCROLL FOR
+        SELECT event_id, type, NOT unresolved AND stop_reason IS NULL FROM hookd.queue
+         WHERE endpoint_id = endpoint.id AND event_id > low AND event_id < high ORDER BY event_id;
+    ELSIF replay.selection = 'dead' THEN
+        OPEN walk NO SCROLL FOR
+        SELECT event_id, type, replay.outage_began IS NULL OR hookd.deserves_auto_replay(c, replay.outage_began)
+          FROM hookd.closed_deliveries c
+         WHERE endpoint_id = endpoint.id AND status = 'dead' AND kept AND event_id > low AND event_id < high
+         ORDER BY event_id;
+    ELSE
+        -- An event that was being accepted as the endpoint was made may have a delivery for it.
+        low := greatest(low, hookd.first_event_id(endpoint.created_at - interval '1 minute'));
+        OPEN walk NO SCROLL FOR
+        SELECT v.event_id, v.type, coalesce(
+                   (SELECT replay.selection = 'all'
+                        OR replay.selection = 'undelivered' AND c.status = 'dead'
+                       AND (replay.outage_began IS NULL OR hookd.deserves_auto_replay(c, replay.outage_began))
+                      FROM hookd.closed_deliveries c
+                     WHERE c.event_id = v.event_id AND c.endpoint_id = endpoint.id LIMIT 1),
+                   (SELECT replay.selection = 'all' FROM hookd.queue q
+                     WHERE q.event_id = v.event_id AND q.endpoint_id = endpoint.id),
+                   v.event_id >= missable AND v.only_endpoint IS NULL
+                   AND hookd.wants(endpoint, v.type, v.channels))
+          FROM hookd.events v
+         WHERE v.tenant = replay.tenant AND v.event_id > low AND v.event_id < high ORDER BY v.event_id;
+    END IF;
+    RETURN walk;
+END $$;
+
+-- Up to `most` selected events, from a bounded stretch. `reached` moves on, and is NULL at the end.
+CREATE FUNCTION hookd.replay_slice(replay hookd.replays, endpoint hookd.endpoints, most integer,
+                                   INOUT reached uuid, OUT events uuid[])
+LANGUAGE plpgsql AS $$
+DECLARE
+    walk refcursor := hookd.open_replay(replay, endpoint, reached);
+    patterns text[] := hookd.type_patterns(replay.types);
+    event uuid;
+    type text;
+    selected boolean;
+BEGIN
+    events := '{}';
+    FOR considered IN 1..2000 LOOP
+        FETCH walk INTO event, type, selected;
+        IF selected AND (patterns IS NULL OR type LIKE ANY (patterns)) THEN
+            EXIT WHEN cardinality(events) = most;
+            events := events || event;
+        END IF;
+        reached := event;
+        EXIT WHEN event IS NULL;
+    END LOOP;
+    CLOSE walk;
+END $$;
+
+-- Each event's verdict, and whether a replay may send it.
+CREATE FUNCTION hookd.replay_verdicts(endpoint hookd.endpoints, events uuid[])
+RETURNS TABLE (event_id uuid, verdict text, allowed boolean) LANGUAGE sql STABLE AS $$
+    SELECT event, v.verdict,
+           v.verdict <> 'impossible' AND NOT v.needs_force AND endpoint.status <> 'disabled'
+           AND NOT EXISTS (SELECT FROM hookd.queue q WHERE q.event_id = event AND q.endpoint_id = endpoint.id)
+      FROM unnest(events) AS event, LATERAL hookd.verdict(event, endpoint) v
+$$;
+
+-- The three kinds of step. Each gives the part as it is afterwards.
+
+CREATE FUNCTION hookd.count_slice(replay hookd.replays, endpoint hookd.endpoints, INOUT part hookd.replay_parts)
+LANGUAGE plpgsql AS $$
+DECLARE
+    events uuid[];
+BEGIN
+    SELECT * INTO part.reached, events FROM hookd.replay_slice(replay, endpoint, NULL, part.reached);
+    part.total := part.total + cardinality(events);
+    IF replay.dry_run THEN
+        SELECT part.safe + count(*) FILTER (WHERE verdict = 'safe'),
+               part.uncertain + count(*) FILTER (WHERE verdict = 'uncertain'),
+               part.duplicate + count(*) FILTER (WHERE verdict = 'duplicate'),
+               part.impossible + count(*) FILTER (WHERE verdict = 'impossible'),
+               part.skipped + count(*) FILTER (WHERE replay.kind = 'replay' AND NOT allowed)
+          INTO part.safe, part.uncertain, part.duplicate, part.impossible, part.skipped
+          FROM hookd.replay_verdicts(endpoint, events);
+    END IF;
+    part.counting := part.reached IS NOT NULL;
+    IF NOT part.counting AND (replay.dry_run OR part.total = 0) THEN
+        part.due_at := NULL;
+    END IF;
+END $$;
+
+CREATE FUNCTION hookd.purge_slice(replay hookd.replays, endpoint hookd.endpoints, INOUT part hookd.replay_parts)
+LANGUAGE plpgsql AS $$
+DECLARE
+    slice record := hookd.replay_slice(replay, endpoint, NULL, part.reached);
+    purged integer;
+BEGIN
+    IF replay.selection = 'dead' THEN
+        UPDATE hookd.closed_deliveries SET status = 'cancelled', reason = 'purged'
+         WHERE event_id = ANY (slice.events) AND endpoint_id = endpoint.id AND status = 'dead' AND kept;
+    ELSE
+        UPDATE hookd.queue q SET stop_reason = 'purged'
+          FROM unnest(slice.events) AS event,
+               LATERAL (SELECT event_id FROM hookd.queue
+                         WHERE event_id = event AND endpoint_id = endpoint.id
+                           AND NOT unresolved AND stop_reason IS NULL FOR UPDATE SKIP LOCKED) locked
+         WHERE q.event_id = locked.event_id AND q.endpoint_id = endpoint.id;
+    END IF;
+    GET DIAGNOSTICS purged = ROW_COUNT;
+    part.queued := part.queued + purged;
+    -- Waiting for a row could deadlock with the dispatcher, so the slice is taken again instead.
+    IF purged = cardinality(slice.events) THEN
+        part.reached := slice.reached;
+        part.due_at := CASE WHEN part.reached IS NOT NULL THEN part.due_at END;
+    END IF;
+END $$;
+
+-- New events wait behind a replay's stock, so that is kept as small as the endpoint's pace allows: it
+-- doubles when it has run out, and shrinks when most of it is left over.
+CREATE FUNCTION hookd.next_stock(part hookd.replay_parts, waiting integer, endpoint hookd.endpoints,
+                                 concurrency integer) RETURNS integer LANGUAGE sql IMMUTABLE
+RETURN greatest(2, least(2 * concurrency, ceil(endpoint.rate_limit)::integer, 2000,
+                         CASE WHEN part.stock = 0 THEN 8
+                              WHEN waiting = 0 AND part.waiting > 0 THEN part.stock * 2
+                              WHEN waiting < part.waiting AND waiting > part.waiting * 2 / 3
+                              THEN part.stock * 3 / 4
+                              ELSE part.stock END));
+
+CREATE FUNCTION hookd.requeue_slice(replay hookd.replays, endpoint hookd.endpoints, concurrency integer,
+                                    INOUT part hookd.replay_parts)
+LANGUAGE plpgsql AS $$
+DECLARE
+    waiting integer;
+    hopeless boolean := endpoint.status IN ('disabled', 'deleted');
+    events uuid[];
+    queued integer := 0;
+BEGIN
+    -- The lower bound steps over the index entries of rows that vacuum has not yet removed.
+    SELECT count(*), coalesce(min(due_at), now()) INTO waiting, part.oldest FROM hookd.queue
+     WHERE replay_id = replay.id AND endpoint_id = endpoint.id AND claim_token IS NULL
+       AND due_at >= part.oldest AND due_at <= now();
+    part.stock := hookd.next_stock(part, waiting, endpoint, coalesce(endpoint.max_concurrency, concurrency));
+    IF waiting >= part.stock AND NOT hopeless THEN
+        part.gap := CASE WHEN waiting < part.waiting THEN part.gap
+                         ELSE least(part.gap * 1.5 + '10 ms', '1 second') END;
+    ELSE
+        SELECT * INTO part.reached, events FROM hookd.replay_slice(
+            replay, endpoint, CASE WHEN NOT hopeless THEN part.stock - waiting END, part.reached);
+        IF events <> '{}' THEN
+            queued := hookd.reopen(endpoint.id, ARRAY(SELECT event_id FROM hookd.replay_verdicts(endpoint, events)
+                                                       WHERE allowed), 'replay', replay.id);
+        END IF;
+        part.queued := part.queued + queued;
+        part.skipped := part.skipped + cardinality(events) - queued;
+        part.gap := CASE WHEN queued > 0 THEN interval '10 ms' ELSE '0' END;
+        part.due_at := CASE WHEN part.reached IS NOT NULL THEN part.due_at END;
+    END IF;
+    part.waiting := waiting + queued;
+END $$;
+
+CREATE FUNCTION hookd.finish_replay(replay bigint) RETURNS void LANGUAGE sql AS $$
+    -- Of two parts that end at once, the second to get the lock sees the first.
+    SELECT FROM hookd.replays WHERE id = replay FOR NO KEY UPDATE;
+    UPDATE hookd.replays SET status = 'done', finished_at = clock_timestamp()
+     WHERE id = replay AND status = 'running'
+       AND NOT EXISTS (SELECT FROM hookd.replay_parts WHERE replay_id = replay AND due_at IS NOT NULL);
+$$;
+
+-- Takes one step of a part that the caller has locked. `concurrency` is the setting's.
+CREATE FUNCTION hookd.step_replay(part hookd.replay_parts, concurrency integer) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    replay hookd.replays;
+    endpoint hookd.endpoints;
+BEGIN
+    IF NOT part.counting THEN
+        PERFORM hookd.lock_for_reopening(part.endpoint_id);
+    END IF;
+    SELECT * INTO replay FROM hookd.replays WHERE id = part.replay_id;
+    SELECT * INTO endpoint FROM hookd.endpoints WHERE id = part.endpoint_id;
+    part := CASE WHEN part.counting THEN hookd.count_slice(replay, endpoint, part)
+                 WHEN replay.kind = 'purge' THEN hookd.purge_slice(replay, endpoint, part)
+                 ELSE hookd.requeue_slice(replay, endpoint, concurrency, part) END;
+    IF part.due_at IS NULL AND NOT replay.dry_run THEN
+        -- What was counted but is no longer selected has been dealt with in some other way.
+        part.skipped := greatest(part.skipped, part.total - part.queued);
+    END IF;
+    UPDATE hookd.replay_parts
+       SET due_at = CASE WHEN part.due_at IS NOT NULL THEN clock_timestamp() + part.gap END,
+           counting = part.counting, reached = part.reached, queued = part.queued, skipped = part.skipped,
+           total = greatest(part.total, part.queued + part.skipped), safe = part.safe,
+           uncertain = part.uncertain, duplicate = part.duplicate, impossible = part.impossible,
+           stock = part.stock, waiting = part.waiting, oldest = part.oldest, gap = part.gap
+     WHERE replay_id = part.replay_id AND endpoint_id = part.endpoint_id;
+    IF part.due_at IS NULL THEN
+        PERFORM hookd.finish_replay(replay.id);
+    END IF;
+END $$
+-- Each step must cost the same whatever the statistics say.
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
+SET enable_hashjoin = off SET enable_mergejoin = off SET enable_sort = off SET enable_memoize = off
+SET jit = off;
+
+-- Gives a new replay its parts, and counts for as long as `patience`. The job counts the rest.
+CREATE FUNCTION hookd.start_replay(replay hookd.replays, patience interval) RETURNS void
+LANGUAGE plpgsql AS $$
+DECLARE
+    deadline timestamptz := clock_timestamp() + patience;
+    part hookd.replay_parts;
+BEGIN
+    INSERT INTO hookd.replay_parts (replay_id, endpoint_id)
+    SELECT replay.id, id FROM hookd.endpoints
+     WHERE tenant = replay.tenant AND status <> 'deleted' AND hookd.matches(id, replay.endpoint_id);
+    WHILE clock_timestamp() < deadline LOOP
+        SELECT * INTO part FROM hookd.replay_parts WHERE replay_id = replay.id AND counting LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        PERFORM hookd.step_replay(part, NULL);
+    END LOOP;
+    PERFORM hookd.finish_replay(replay.id);
+END $$;
+
+-- Times in which an endpoint may have lost events, until auto_replay has dealt with them. Rows are only
+-- added while the dispatcher writes, so it never waits for one.
+CREATE TABLE hookd.outages (
+    endpoint_id bigint NOT NULL,
+    began_at    timestamptz NOT NULL,
+    ended_at    timestamptz, -- NULL while the endpoint is disabled
+    disabled    boolean NOT NULL
+);
+CREATE INDEX ON hookd.outages (endpoint_id);
+CREATE INDEX ON hookd.outages (ended_at) WHERE ended_at IS NOT NULL;
+CREATE INDEX ON hookd.closed_deliveries_kept (endpoint_id, closed_at) WHERE status = 'dead' AND closed_at IS NOT NULL;
+
+CREATE FUNCTION hookd.note_recovery() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO hookd.outages
+    SELECT id, OLD.failing_since, now(), false FROM hookd.endpoints WHERE id = NEW.endpoint_id AND auto_replay;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_recovery AFTER UPDATE ON hookd.endpoint_health FOR EACH ROW
+    WHEN (OLD.failing_since IS NOT NULL AND NEW.failing_since IS DISTINCT FROM OLD.failing_since)
+    EXECUTE FUNCTION hookd.note_recovery();
+
+CREATE FUNCTION hookd.note_disabling() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.status = 'disabled' AND OLD.status IS DISTINCT FROM 'disabled' THEN
+        INSERT INTO hookd.outages VALUES (NEW.id, now(), NULL, true);
+    ELSIF NEW.status <> 'disabled' AND OLD.status = 'disabled' THEN
+        UPDATE hookd.outages SET ended_at = now() WHERE endpoint_id = NEW.id AND ended_at IS NULL;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_disabling AFTER INSERT OR UPDATE OF status ON hookd.endpoints FOR EACH ROW
+    EXECUTE FUNCTION hookd.note_disabling();
+
+-- Turns one endpoint's ended outages into a replay, unless they cost nothing. The second of slack at
+-- each end is for results that are written apart from the endpoint's health.
+CREATE FUNCTION hookd.start_auto_replay() RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    endpoint hookd.endpoints;
+    outage record;
+    replay hookd.replays;
+BEGIN
+    SELECT e.* INTO endpoint FROM hookd.outages o JOIN hookd.endpoints e ON e.id = o.endpoint_id
+     WHERE o.ended_at < now() - interval '1 second' AND e.status <> 'disabled'
+       AND NOT EXISTS (SELECT FROM hookd.replays
+                        WHERE tenant = e.tenant AND status = 'running' AND endpoint_id = e.id
+                          AND outage_began IS NOT NULL)
+     LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    -- Of several daemons, only the one that deletes the rows goes on.
+    PERFORM hookd.lock_for_reopening(endpoint.id);
+    WITH taken AS (DELETE FROM hookd.outages WHERE endpoint_id = endpoint.id AND ended_at IS NOT NULL RETURNING *)
+    SELECT min(began_at) - interval '1 second' AS began_at, bool_or(disabled) AS disabled INTO outage FROM taken;
+    IF endpoint.auto_replay AND endpoint.status <> 'deleted' AND (outage.disabled OR EXISTS (
+        SELECT FROM hookd.closed_deliveries c
+         WHERE endpoint_id = endpoint.id AND status = 'dead' AND kept AND closed_at >= outage.began_at
+           AND hookd.deserves_auto_replay(c, outage.began_at))) THEN
+        INSERT INTO hookd.replays (endpoint_id, kind, tenant, selection, outage_began, since)
+        VALUES (endpoint.id, 'replay', endpoint.tenant,
+                CASE WHEN outage.disabled THEN 'undelivered' ELSE 'dead' END, outage.began_at,
+                least(outage.began_at, (SELECT hookd.event_time(event_id) - interval '1 ms' FROM hookd.closed_deliveries
+                                         WHERE endpoint_id = endpoint.id AND status = 'dead' AND kept
+                                         ORDER BY event_id LIMIT 1)))
+        RETURNING * INTO replay;
+        PERFORM hookd.start_replay(replay, '0');
+    END IF;
+    RETURN true;
+END $$;
+
+-- The job's step. Gives the time until the next is due, or NULL if nothing is running.
+CREATE FUNCTION hookd.step_replays(concurrency integer) RETURNS interval LANGUAGE plpgsql AS $$
+DECLARE
+    part hookd.replay_parts;
+BEGIN
+    SELECT * INTO part FROM hookd.replay_parts WHERE due_at <= now() ORDER BY due_at LIMIT 1
+       FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        PERFORM hookd.step_replay(part, concurrency);
+    END IF;
+    -- One that is overdue, and yet was not found, is another daemon's.
+    RETURN (SELECT CASE WHEN part.replay_id IS NULL AND due_at <= now() THEN interval '50 ms'
+                        ELSE due_at - clock_timestamp() END
+              FROM hookd.replay_parts WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1);
+END $$;
+
+CREATE VIEW hookd.api_replays AS
+SELECT r.id AS _id, r.endpoint_id AS _endpoint_id, r.kind AS _kind,
+       hookd.show_id(CASE r.kind WHEN 'replay' THEN 'rpl' ELSE 'prg' END, r.id) AS id, r.tenant,
+       hookd.show_id('ep', r.endpoint_id) AS endpoint_id, r.selection AS "select", r.types, r.since, r.until,
+       r.dry_run, r.outage_began IS NOT NULL AS automatic, r.status, p.*, r.created_at, r.finished_at
+  FROM hookd.replays r, LATERAL (
+       SELECT coalesce(bool_or(counting AND due_at IS NOT NULL), false) AS counting,
+              coalesce(sum(total), 0)::bigint AS total, coalesce(sum(queued), 0)::bigint AS queued,
+              coalesce(sum(skipped), 0)::bigint AS skipped,
+              CASE WHEN r.dry_run THEN json_build_object(
+                  'safe', coalesce(sum(safe), 0), 'uncertain', coalesce(sum(uncertain), 0),
+                  'duplicate', coalesce(sum(duplicate), 0), 'impossible', coalesce(sum(impossible), 0))
+              END AS verdicts
+         FROM hookd.replay_parts WHERE replay_id = r.id) p;
