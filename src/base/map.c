@@ -93,6 +93,8 @@ struct map_entry *map_next(const struct map *map, const struct map_entry *entry)
 {
     if (entry && entry->next)
         return entry->next;
+    if (!map->buckets)
+        return NULL;
     for (size_t i = entry ? (entry->hash & (map->bucket_count - 1)) + 1 : 0; i < map->bucket_count;
          i++) {
         if (map->buckets[i])

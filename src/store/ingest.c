@@ -228,13 +228,12 @@ static void set_overloaded(struct error *err)
 
 static void refuse_arrivals_until(struct ingest *ingest, usec time)
 {
-    LIST_EACH (submission, &ingest->waiting, struct submission, link) {
+    while (ingest->waiting.first &&
+           LIST_ITEM(ingest->waiting.first, struct submission, link)->arrived <= time) {
         struct error err;
 
-        if (submission->arrived > time)
-            break;
         set_overloaded(&err);
-        finish(ingest, submission, NULL, &err);
+        finish(ingest, LIST_TAKE(&ingest->waiting, struct submission, link), NULL, &err);
     }
 }
 
@@ -248,7 +247,7 @@ static void start_batch(void *arg)
 
     struct batch *batch = batch_new(ingest, ingest->shared);
     while (ingest->waiting.first && batch->count < BATCH_EVENTS && batch->bytes < BATCH_BYTES)
-        batch_add(batch, LIST_ITEM(ingest->waiting.first, struct submission, link));
+        batch_add(batch, LIST_TAKE(&ingest->waiting, struct submission, link));
     ingest->committing = true;
     batch_send(batch);
 }
