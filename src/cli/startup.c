@@ -57,6 +57,7 @@ static void try_release(void *arg)
     struct try *try = arg;
 
     mem_free_secret(try->url);
+    explicit_bzero(&try->settings.vault, sizeof try->settings.vault);
     free(try);
 }
 
@@ -71,6 +72,7 @@ static void try_once(void *arg)
     try->url = mem_strdup(config->database_url);
     try->schedule = config->retry_schedule;
     try->settings = (struct store_settings){.migrate = config->auto_migrate,
+                                            .vault = config->encryption_key,
                                             .max_event_size = config->max_event_size,
                                             .retry_gaps = try->schedule.gaps,
                                             .retry_gap_count = try->schedule.count,

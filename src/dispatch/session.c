@@ -6,6 +6,7 @@
 #include "dispatch/claim.h"
 #include "dispatch/dispatcher.h"
 #include "sql/embedded.h"
+#include "store/encryption.h"
 
 /* A round costs much the same for one delivery as for a hundred, so rounds keep this far apart. */
 #define ROUND_GAP (10 * MILLISECOND)
@@ -200,6 +201,7 @@ static void join(struct dispatcher *dispatcher)
     session->nonce = (int64_t)random_u64();
     db_bind_int(call, "nonce", session->nonce);
     db_bind_int(call, "patience", patience / MILLISECOND);
+    encryption_add_query(call, &sql_encryption_announce, &dispatcher->config->encryption_key);
     db_call_add(call, &sql_queue_cursor);
     db_submit(session->db, call, on_joined, dispatcher);
 }

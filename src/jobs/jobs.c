@@ -4,6 +4,7 @@
 #include "base/mem.h"
 #include "jobs/job.h"
 #include "jobs/replays.h"
+#include "jobs/reseal.h"
 #include "sql/embedded.h"
 
 #define RETRY_GAP (5 * SECOND)
@@ -14,6 +15,7 @@ static void open_days(struct job *job)
 }
 
 static const struct job_type types[] = {
+    {"encryption", reseal_step, 5 * SECOND},
     {"partitions", open_days, HOUR},
     {"replays", replays_step, 500 * MILLISECOND},
     {"auto_replay", replays_start_automatic, SECOND},

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "db/schema.h"
 #include "sql/embedded.h"
+#include "store/encryption.h"
 
 static bool run(PGconn *connection, struct db_call *call, struct error *err)
 {
@@ -46,6 +47,7 @@ bool store_prepare(const char *database_url, const struct store_settings *settin
     PGconn *connection = db_connect(database_url, "start-up", err);
     bool ok = connection && db_check_own_session(connection, database_url, err) &&
               db_migrate(connection, settings->migrate, err) &&
+              encryption_adopt(connection, &settings->vault, err) &&
               share_settings(connection, settings, err);
 
     if (ok)

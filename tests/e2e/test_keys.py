@@ -10,6 +10,7 @@ import time
 from urllib.parse import urlsplit
 
 import pytest
+
 from harness import in_parallel, run_hookd, wait_until
 
 
@@ -223,7 +224,9 @@ def test_the_first_key_is_made_on_the_command_line(start_hookd, database):
     made = json.loads(keys("create", "--name=b", "--role=read", "--tenant=acme", "--json").stdout)
     reader = hookd.client(made["key"])
     assert reader.get("/v1/whoami").expect(200)["tenant"] == "acme"
-    assert list(map(json.loads, keys("list", "--json").stdout.splitlines())) == admin.list("/v1/keys")
+    assert list(map(json.loads, keys("list", "--json").stdout.splitlines())) == admin.list(
+        "/v1/keys"
+    )
     assert keys("list").stdout.splitlines()[1].split() == [made["id"], "read", "acme", "b"]
 
     assert keys("revoke", made["id"]).returncode == 0

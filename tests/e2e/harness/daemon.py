@@ -81,11 +81,13 @@ class Daemon:
         return self._clients[-1]
 
     def key_client(self, role, tenant=None, **fields):
-        """A client with a new key. The role "portal" takes a portal link's `ttl` and `read_only`."""
+        """A client with a new key. The role "portal" takes `ttl` and `read_only`."""
         if role == "portal":
             made = self.api.post(f"/v1/tenants/{tenant}/portal", fields).expect(201)
         else:
-            made = self.api.post("/v1/keys", {"name": role, "role": role, "tenant": tenant} | fields)
+            made = self.api.post(
+                "/v1/keys", {"name": role, "role": role, "tenant": tenant} | fields
+            )
             made = made.expect(201)
         client = self.client(made.get("key") or made["token"], tenant=tenant or self.api.tenant)
         client.key_id = made["id"]

@@ -1,0 +1,32 @@
+-- @key_ids are a daemon's keys. The first is the one that seals.
+
+-- name: adopt
+SELECT hookd.adopt_encryption_keys(@key_ids::text[]);
+SELECT hookd.daemons_without_key((@key_ids::text[])[1]) WHERE @key_ids <> '{}';
+
+-- name: announce
+SELECT count(pg_advisory_lock_shared(1752132410, hookd.key_lock(key_id))) FROM unnest(@key_ids::text[]) AS key_id;
+
+-- name: find_stale
+-- Nothing is sealed again while a running daemon could not open the result.
+SELECT id, version, tenant, hookd.sealed_values(e)::text FROM hookd.endpoints e
+ WHERE (sealed_with < (@key_ids::text[])[:1] OR sealed_with > (@key_ids)[:1])
+   AND (SELECT key_ids[1] = (@key_ids)[1] AND hookd.daemons_without_key(key_ids[1]) <= 0 FROM hookd.encryption)
+ LIMIT 100;
+
+-- name: replace
+-- A row that has changed since it was read, or is being changed, is left for a later round.
+WITH unchanged AS MATERIALIZED (
+    SELECT id, fresh.sealed::jsonb
+      FROM unnest(@ids::bigint[], @versions::integer[], @sealed::text[]) AS fresh (id, version, sealed)
+      JOIN hookd.endpoints e USING (id, version)
+       FOR NO KEY UPDATE OF e SKIP LOCKED
+), replaced AS (
+    UPDATE hookd.endpoints e
+       SET (secret, old_secrets, headers, url_credentials, reconcile_credentials) =
+           (SELECT secret, old_secrets, headers, url_credentials, reconcile_credentials
+              FROM jsonb_populate_record(e, u.sealed))
+      FROM unchanged u WHERE e.id = u.id
+    RETURNING 1
+)
+SELECT count(*) > 0, count(*) FROM replaced;

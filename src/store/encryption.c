@@ -1,0 +1,140 @@
+#include "store/encryption.h"
+
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/mem.h"
+#include "db/blocking.h"
+#include "sql/embedded.h"
+
+void encryption_add_query(struct db_call *call, const struct sql_query *query,
+                          const struct vault *vault)
+{
+    db_call_add(call, query);
+
+    struct db_argument *ids = db_bind_array(call, "key_ids", DB_TEXT);
+    for (size_t i = 0; i < vault->count; i++)
+        db_add_text(ids, vault->keys[i].id);
+}
+
+struct db_call *encryption_find_stale(const struct vault *vault)
+{
+    struct db_call *call = db_call_new(NULL);
+
+    encryption_add_query(call, &sql_encryption_find_stale, vault);
+    return call;
+}
+
+static bool reseal_string(json_t *string, const struct vault *vault, const char *tenant,
+                          struct error *err)
+{
+    char *value = vault_open(vault, tenant, json_string_value(string), err);
+
+    if (!value)
+        return false;
+
+    char *sealed = vault_seal(vault, tenant, value);
+    json_string_set(string, sealed);
+    free(sealed);
+    mem_free_secret(value);
+    return true;
+}
+
+/* Changes every string within `json`, which is three levels deep at most. */
+static bool reseal(json_t *json, const struct vault *vault, const char *tenant, struct error *err)
+{
+    const char *name;
+    json_t *member;
+
+    json_object_foreach (json, name, member) {
+        if (!reseal(member, vault, tenant, err))
+            return false;
+    }
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        if (!reseal(json_array_get(json, i), vault, tenant, err))
+            return false;
+    }
+    return !json_is_string(json) || reseal_string(json, vault, tenant, err);
+}
+
+struct db_call *encryption_replace(const struct vault *vault, struct db_rows stale,
+                                   struct error *err)
+{
+    struct db_call *call = db_call_new(&sql_encryption_replace);
+    struct db_argument *ids = db_bind_array(call, "ids", DB_INT64);
+    struct db_argument *versions = db_bind_array(call, "versions", DB_INT32);
+    struct db_argument *sealed = db_bind_array(call, "sealed", DB_TEXT);
+
+    while (db_next(&stale)) {
+        int64_t id = db_read_int(&stale);
+        int64_t version = db_read_int(&stale);
+        const char *tenant = db_read_text(&stale);
+        json_t *values = mem_check(json_loads(db_read_text(&stale), 0, NULL));
+
+        if (reseal(values, vault, tenant, err)) {
+            char *text = mem_check(json_dumps(values, JSON_COMPACT));
+
+            db_add_number(ids, id);
+            db_add_number(versions, version);
+            db_add_text(sealed, text);
+            free(text);
+        } else {
+            error_wrap(err, "endpoint %s", id_format("ep", id).text);
+        }
+        json_decref(values);
+    }
+    if (ids->element_count > 0)
+        return call;
+    db_call_free(call);
+    return NULL;
+}
+
+/* Gives how many endpoints it changed. The job reports those that will not open. */
+static int64_t run_round(struct db_result *result, PGconn *connection, const struct vault *vault)
+{
+    struct error damage;
+
+    if (!db_run_blocking(result, connection, encryption_find_stale(vault)))
+        return 0;
+
+    struct db_call *call = encryption_replace(vault, db_last_rows(result), &damage);
+    if (!call || !db_run_blocking(result, connection, call))
+        return 0;
+
+    struct db_rows row = db_last_rows(result);
+    return db_next(&row) && db_read_bool(&row) ? db_read_int(&row) : 0;
+}
+
+static void catch_up(struct db_result *result, PGconn *connection, const struct vault *vault)
+{
+    struct db_rows row = db_last_rows(result);
+    int64_t total = 0;
+
+    if (db_next(&row) && db_read_int(&row) > 0) {
+        log_warn("a running daemon lacks the encryption key %s. Until it is restarted with it, "
+                 "stored secrets stay as they are, and it cannot send with those written here",
+                 vault->keys[0].id);
+    }
+    for (int64_t count; (count = run_round(result, connection, vault)) > 0;)
+        total += count;
+    if (total > 0) {
+        log_info("encrypted the secrets of %" PRId64 " endpoints with the key %s", total,
+                 vault->keys[0].id);
+    }
+}
+
+bool encryption_adopt(PGconn *connection, const struct vault *vault, struct error *err)
+{
+    struct db_call *call = db_call_new(NULL);
+    struct db_result result = {0};
+
+    encryption_add_query(call, &sql_encryption_adopt, vault);
+    if (db_run_blocking(&result, connection, call) && vault->count > 0)
+        catch_up(&result, connection, vault);
+
+    bool ok = db_committed(&result);
+    if (!ok)
+        *err = result.error;
+    db_result_clear(&result);
+    return ok;
+}
