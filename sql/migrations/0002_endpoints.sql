@@ -149,8 +149,16 @@ RETURN (endpoint.type_patterns IS NULL OR type LIKE ANY (endpoint.type_patterns)
 
 -- Long enough for the whole schedule at its worst jitter.
 CREATE FUNCTION hookd.default_retry_window(schedule interval[]) RETURNS interval
-LANGUAGE sql IMMUTABLE
-RETURN (SELECT greatest(sum(gap) * 1.25, '24 hours') FROM unnest(schedule) AS gap);
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    gap interval;
+    total interval := '0';
+BEGIN
+    FOREACH gap IN ARRAY schedule LOOP
+        total := total + gap;
+    END LOOP;
+    RETURN greatest(make_interval(secs => date_part('epoch', total) * 1.25), '24 hours');
+END $$;
 
 -- The rules for one delivery: the endpoint's, else its event type's, else the settings'.
 CREATE FUNCTION hookd.rules(endpoint hookd.endpoints, type text)

@@ -80,6 +80,23 @@ CREATE FUNCTION hookd.expiry(window_start timestamptz, endpoint hookd.endpoints,
 RETURNS timestamptz LANGUAGE sql STABLE
 RETURN window_start + hookd.time_paused(endpoint) + retry_window;
 
+-- A claim asks these of few of its rows. As PL/pgSQL they add nothing to the cost of starting it.
+CREATE FUNCTION hookd.has_expired(endpoint bigint, type text, window_start timestamptz) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (SELECT hookd.expiry(window_start, e, r.retry_window) <= now()
+              FROM hookd.endpoints e, LATERAL hookd.rules(e, type) r WHERE e.id = endpoint);
+END $$;
+
+-- Only the receiver that an attempt was sent to can say what became of it.
+CREATE FUNCTION hookd.can_look_up(endpoint bigint, sent_revision integer) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM hookd.endpoints e JOIN hookd.endpoint_revisions r ON r.endpoint_id = e.id
+                    WHERE e.id = endpoint AND e.reconcile_url IS NOT NULL
+                      AND r.revision = sent_revision AND r.url = e.url);
+END $$;
+
 CREATE FUNCTION hookd.jitter(gap interval) RETURNS interval LANGUAGE sql VOLATILE
 RETURN make_interval(secs => date_part('epoch', gap) * (0.8 + 0.4 * random()));
 

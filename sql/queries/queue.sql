@@ -5,7 +5,7 @@ SELECT pg_current_snapshot()::text, clock_timestamp();
 
 -- name: discover
 -- What has been committed since the snapshot @cursor, by transactions of any length.
-SELECT endpoint_id, min(due_at) FROM (
+SELECT endpoint_id, min(due_at), count(*) FROM (
     SELECT endpoint_id, due_at, claim_token FROM hookd.queue
      WHERE txid >= pg_snapshot_xmax(@cursor::pg_snapshot) AND txid < pg_snapshot_xmax(pg_current_snapshot())
      UNION ALL
@@ -31,7 +31,7 @@ SELECT event_id, endpoint_id, claim_token, lease_until, unresolved FROM hookd.qu
  WHERE claim_token IS NOT NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
  UNION ALL
 SELECT * FROM hookd.drill_claims WHERE (@shards >> (endpoint_id % 64)::integer) & 1 = 1;
-SELECT endpoint_id, min(due_at) FROM hookd.queue
+SELECT endpoint_id, min(due_at), count(*) FROM hookd.queue
  WHERE claim_token IS NULL AND (@shards::bigint >> (endpoint_id % 64)::integer) & 1 = 1
  GROUP BY endpoint_id;
 
@@ -50,12 +50,8 @@ SELECT * FROM hookd.drill_claims WHERE claim_token = ANY (@tokens);
 WITH picked AS MATERIALIZED (
     SELECT q.ctid AS place, e.revision, r.guarantee, q.size <= w.largest AS fits,
            coalesce(e.timeout, @timeout::interval) + @margin::interval AS lease,
-           CASE WHEN q.unresolved THEN
-                    e.reconcile_url IS NULL
-                    OR e.url <> (SELECT url FROM hookd.endpoint_revisions
-                                  WHERE endpoint_id = e.id AND revision = q.sent_revision)
-                WHEN q.attempt_count > q.schedule_start THEN
-                    hookd.expiry(q.window_start, e, r.retry_window) <= now()
+           CASE WHEN q.unresolved THEN NOT hookd.can_look_up(e.id, q.sent_revision)
+                WHEN q.attempt_count > q.schedule_start THEN hookd.has_expired(e.id, q.type, q.window_start)
                 ELSE false END AS lapsed
       FROM unnest(@endpoint_ids::bigint[], @versions::integer[], @bounds::timestamptz[],
                   @counts::integer[], @largest::integer[]) w (id, version, bound, count, largest)

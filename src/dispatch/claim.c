@@ -7,8 +7,14 @@
 #include "dispatch/payload.h"
 #include "sql/embedded.h"
 
-/* The handshakes of one round hold up the loop for about 20 ms. */
-static const struct round_limits limits = {.requests = 500, .handshakes = 16};
+/* A handshake holds up the loop for 1 to 5 ms, depending on the key exchange. */
+static const struct round_limits limits = {.requests = 500, .handshakes = 4};
+
+/* A backlog on this few endpoints is limited by how often they are claimed for, and by nothing
+ * else. */
+enum {
+    FEW_ENDPOINTS = 4
+};
 
 /* Work that has been due this long is a backlog, not an arrival that the last claim just missed. */
 #define BACKLOG_AGE (100 * MILLISECOND)
@@ -20,6 +26,7 @@ enum {
 struct want {
     int64_t id;
     usec bound;
+    unsigned claimed;
     struct lane *lane;         /* held, like the next, until the round ends */
     struct endpoint *endpoint; /* the version that is claimed under */
 };
@@ -29,6 +36,7 @@ struct claim {
     struct dispatcher *dispatcher;
     int64_t token;
     usec sent_at; /* monotonic */
+    bool short_of_handshakes;
     size_t set;
     size_t count;
     struct want wants[]; /* by id */
@@ -85,8 +93,8 @@ static void bind_grants(struct db_call *call, const struct claim *claim)
 struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
 {
     struct scheduler *scheduler = &dispatcher->scheduler;
+    bool short_of_handshakes = scheduler_plan(scheduler, limits, dispatch_now(dispatcher));
 
-    scheduler_plan(scheduler, limits, dispatch_now(dispatcher));
     if (scheduler->round.count == 0)
         return NULL;
 
@@ -95,11 +103,14 @@ struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
     claim->dispatcher = dispatcher;
     claim->token = (int64_t)(random_u64() >> 2);
     claim->sent_at = clock_monotonic();
+    claim->short_of_handshakes = short_of_handshakes;
     LIST_EACH (seat, &scheduler->round, struct seat, in_round) {
         struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
 
-        claim->wants[claim->count++] = (struct want){
-            lane->id, lane_take_bound(lane), lane_hold(lane), endpoint_hold(lane->endpoint)};
+        claim->wants[claim->count++] = (struct want){.id = lane->id,
+                                                     .bound = lane_take_bound(lane),
+                                                     .lane = lane_hold(lane),
+                                                     .endpoint = endpoint_hold(lane->endpoint)};
     }
     qsort(claim->wants, claim->count, sizeof(struct want), compare_wants);
     claim->set = db_call_add(call, &sql_queue_claim);
@@ -117,7 +128,7 @@ static void end_round(struct claim *claim)
     }
 }
 
-static struct attempt *read_attempt(const struct claim *claim, struct db_rows *row)
+static struct attempt *read_attempt(struct claim *claim, struct db_rows *row)
 {
     /* The latest that it can have been, so that no attempt is dated after it really began. */
     struct lease lease = {.token = claim->token, .claimed_at = clock_monotonic()};
@@ -130,15 +141,25 @@ static struct attempt *read_attempt(const struct claim *claim, struct db_rows *r
     lease.lookup = db_read_bool(row);
     lease.guarantee = guarantee_named(db_read_text(row));
 
-    const struct want *want = bsearch(&(struct want){.id = lease.delivery.endpoint}, claim->wants,
-                                      claim->count, sizeof *want, compare_wants);
+    struct want *want = bsearch(&(struct want){.id = lease.delivery.endpoint}, claim->wants,
+                                claim->count, sizeof *want, compare_wants);
+    want->claimed++;
     return attempt_new(want->lane, want->endpoint, &lease);
+}
+
+/* Retries fall due uncounted, so an endpoint that still has work asks for twice what it just got.
+ */
+static void revise_demand(const struct want *want, bool more_is_due)
+{
+    unsigned *demand = &want->lane->seat.demand;
+
+    *demand = more_is_due ? MAX(*demand - MIN(*demand, want->claimed), 2 * want->claimed) : 0;
 }
 
 /* True if an endpoint has a backlog. */
 static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
 {
-    usec long_ago = dispatch_now(claim->dispatcher) - BACKLOG_AGE;
+    usec now = dispatch_now(claim->dispatcher);
     bool backlog = false;
 
     for (size_t i = 0; db_next(&rows); i++) {
@@ -149,8 +170,9 @@ static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
         usec due_at = db_read_time(&rows);
         if (due_at != NEVER)
             lane->seat.cost = dispatch_cost(claim->dispatcher, (size_t)db_read_int(&rows));
+        revise_demand(&claim->wants[i], due_at <= now);
         lane_note_work(lane, due_at);
-        backlog |= due_at < long_ago && lane->endpoint->rate_limit == 0;
+        backlog |= due_at < now - BACKLOG_AGE && lane->endpoint->rate_limit == 0;
     }
     return backlog;
 }
@@ -159,12 +181,13 @@ bool claim_read(struct claim *claim, const struct db_result *result)
 {
     struct db_rows rows = db_rows_of(result, claim->set);
     struct list attempts = {0};
-    bool backlog = read_what_is_left(claim, db_rows_of(result, claim->set + 1));
 
     while (db_next(&rows))
         list_append(&attempts, &read_attempt(claim, &rows)->link);
 
-    bool backed_up = attempts.count >= limits.requests / 2 || (attempts.count > 0 && backlog);
+    bool backlog = read_what_is_left(claim, db_rows_of(result, claim->set + 1));
+    bool backed_up = claim->short_of_handshakes || attempts.count >= limits.requests / 2 ||
+                     (attempts.count > 0 && backlog && claim->count <= FEW_ENDPOINTS);
     end_round(claim);
     payloads_load(claim->dispatcher, &attempts);
     free(claim);

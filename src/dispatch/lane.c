@@ -146,8 +146,13 @@ void lanes_read_work(struct dispatcher *dispatcher, struct db_rows rows, uint64_
         int64_t id = db_read_int(&rows);
         usec due_at = db_read_time(&rows);
 
-        if (due_at != NEVER && shards_have(shards, id))
-            lane_note_work(lane_get(dispatcher, id), due_at);
+        if (due_at == NEVER || !shards_have(shards, id))
+            continue;
+
+        struct lane *lane = lane_get(dispatcher, id);
+        int64_t demand = lane->seat.demand + db_read_int(&rows);
+        lane->seat.demand = (unsigned)MIN(demand, INT_MAX);
+        lane_note_work(lane, due_at);
     }
 }
 

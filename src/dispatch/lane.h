@@ -66,7 +66,7 @@ void lane_note_version(struct lane *lane, int64_t version);
 void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback,
                  const char *error);
 
-/* Reads rows of endpoint ids and due times, for the shards given. */
+/* Reads rows of endpoint ids, due times and counts, for the shards given. */
 void lanes_read_work(struct dispatcher *dispatcher, struct db_rows rows, uint64_t shards);
 
 void lanes_review_all(struct dispatcher *dispatcher);

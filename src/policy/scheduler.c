@@ -58,14 +58,21 @@ static void ring_alarms(struct scheduler *scheduler, usec now)
         scheduler_review(scheduler, CONTAINER_OF(top, struct seat, alarm), now);
 }
 
+/* Granting what will not be used would leave less of the round for others. The margin is for work
+ * that has not been discovered yet. */
+static bool could_use_more(const struct seat *seat, usec now)
+{
+    return seat->granted < throttle_room(&seat->throttle, now) &&
+           seat->granted < (uint64_t)seat->demand * 3 / 2 + 2;
+}
+
 /* Time alone can change a seat's standing or its room, so that is checked when its turn comes. */
 static struct seat *next_seat(struct scheduler *scheduler, usec now)
 {
     for (struct fair_member *member; (member = fair_next(&scheduler->fair));) {
         struct seat *seat = CONTAINER_OF(member, struct seat, member);
 
-        if (member->standing == standing_of(&seat->throttle, now) &&
-            throttle_room(&seat->throttle, now) > seat->granted)
+        if (member->standing == standing_of(&seat->throttle, now) && could_use_more(seat, now))
             return seat;
         scheduler_review(scheduler, seat, now);
     }
@@ -89,7 +96,7 @@ static void grant(struct scheduler *scheduler, struct seat *seat, struct round_l
     }
     if (!seat->in_round.list)
         list_append(refused ? &scheduler->deferred : &scheduler->round, &seat->in_round);
-    file(scheduler, seat, !refused && throttle_room(&seat->throttle, now) > seat->granted, now);
+    file(scheduler, seat, !refused && could_use_more(seat, now), now);
 }
 
 static void dismiss(struct scheduler *scheduler, struct list *seats, usec now)
@@ -100,12 +107,15 @@ static void dismiss(struct scheduler *scheduler, struct list *seats, usec now)
     }
 }
 
-void scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now)
+bool scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now)
 {
     ring_alarms(scheduler, now);
     for (struct seat *seat; limits.requests > 0 && (seat = next_seat(scheduler, now));)
         grant(scheduler, seat, &limits, now);
+
+    bool deferred = scheduler->deferred.count > 0;
     dismiss(scheduler, &scheduler->deferred, now);
+    return deferred;
 }
 
 void scheduler_end_round(struct scheduler *scheduler, usec now)

@@ -9,11 +9,12 @@
 #include "policy/fair.h"
 #include "policy/throttle.h"
 
-/* One endpoint. After writing to any of the first four, call scheduler_review(). */
+/* One endpoint. After writing to any of the first five, call scheduler_review(). */
 struct seat {
     bool enabled;
-    usec work_at;  /* no later than its earliest unclaimed work; NEVER for none */
-    unsigned cost; /* slots that its next request is expected to take; 0 means 1 */
+    usec work_at;    /* no later than its earliest unclaimed work; NEVER for none */
+    unsigned demand; /* about how many requests are due; a round grants little more */
+    unsigned cost;   /* slots that its next request is expected to take; 0 means 1 */
     struct throttle throttle;
 
     unsigned granted;    /* requests, in this round */
@@ -49,8 +50,8 @@ void scheduler_leave(struct scheduler *scheduler, struct seat *seat);
 
 void scheduler_review(struct scheduler *scheduler, struct seat *seat, usec now);
 
-/* Fills `round`. */
-void scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now);
+/* Fills `round`. True if some seat was left out for want of a handshake. */
+bool scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now);
 void scheduler_end_round(struct scheduler *scheduler, usec now);
 
 void scheduler_start(struct scheduler *scheduler, struct seat *seat, unsigned cost, usec now);

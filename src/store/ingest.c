@@ -23,6 +23,15 @@ enum {
     BULK_BYTES = 512 * KIB
 };
 
+/* A commit costs as much as ten events do. So while requests overlap, a batch waits this long for
+ * as many as were there last time, up to a number beyond which sharing gains little. A publisher
+ * that is alone never waits, and neither do several that each await their answer before sending
+ * more. */
+#define LINGER (4 * MILLISECOND)
+enum {
+    PLENTY = 128
+};
+
 #define SHARED_DEADLINE (5 * SECOND)
 #define ALONE_DEADLINE MINUTE
 
@@ -32,6 +41,8 @@ struct ingest {
     struct db *alone; /* may wait for other transactions */
     struct list waiting;
     bool committing;
+    size_t expected;
+    usec linger_until;
     struct timer next_batch;
     size_t open_events, open_bytes;
 };
@@ -204,6 +215,16 @@ static void report_failure(struct batch *batch, const struct db_result *result)
     }
 }
 
+static void schedule_batch(struct ingest *ingest)
+{
+    if (ingest->committing || ingest->waiting.count == 0)
+        return;
+    if (ingest->waiting.count >= ingest->expected)
+        timer_hasten(&ingest->next_batch, 0); /* after the rest of this turn's requests */
+    else if (!timer_is_set(&ingest->next_batch))
+        timer_set(&ingest->next_batch, ingest->linger_until - clock_monotonic());
+}
+
 static void on_batch_done(const struct db_result *result, void *arg)
 {
     struct batch *batch = arg;
@@ -211,7 +232,9 @@ static void on_batch_done(const struct db_result *result, void *arg)
 
     if (batch->db == ingest->shared) {
         ingest->committing = false;
-        timer_hasten(&ingest->next_batch, 0);
+        ingest->expected = MIN(batch->submissions.count + ingest->waiting.count, PLENTY);
+        ingest->linger_until = clock_monotonic() + LINGER;
+        schedule_batch(ingest);
     }
     if (db_committed(result))
         hand_out_receipts(batch, db_last_rows(result));
@@ -275,8 +298,7 @@ void ingest_submit(struct ingest *ingest, json_t *events, ingest_done *done, voi
         send_by_itself(ingest, ingest->bulk, submission);
     } else {
         list_append(&ingest->waiting, &submission->link);
-        if (!ingest->committing)
-            timer_hasten(&ingest->next_batch, 0); /* after the rest of this turn's requests */
+        schedule_batch(ingest);
     }
 }
 

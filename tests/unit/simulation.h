@@ -175,6 +175,7 @@ static inline void sim_discover(struct world *world, struct customer *customer)
             customer->arrived - customer->taken < SIM_MOST_WAITING)
             customer->arrivals[customer->arrived++ % SIM_MOST_WAITING] = world->now;
     }
+    customer->seat.demand = sim_waiting(customer);
     if (sim_waiting(customer) > 0 && customer->seat.work_at == NEVER) {
         customer->seat.work_at = world->now;
         scheduler_review(&world->scheduler, &customer->seat, world->now);
