@@ -12,11 +12,24 @@ UPDATE hookd.endpoint_health h
           next_probe_at, hold_until)
  WHERE h.endpoint_id = w.endpoint_id AND h.epoch = w.epoch;
 
--- name: hold
--- A Retry-After heard by a daemon that has since handed the endpoint over. Touching the endpoint
--- raises its version, which makes the new owner read it again before it claims.
-UPDATE hookd.endpoints SET updated_at = updated_at WHERE id = ANY (@endpoint_ids::bigint[]);
-UPDATE hookd.endpoint_health h SET hold_until = greatest(h.hold_until, now() + w.wait)
-  FROM (SELECT id, max(wait) AS wait FROM unnest(@endpoint_ids::bigint[], @waits::interval[]) r (id, wait)
-         GROUP BY id) w
- WHERE h.endpoint_id = w.id;
+-- name: tell_owner
+-- What was heard by a daemon that no longer owns the endpoint: a Retry-After, or a success that ends
+-- an outage. Touching the endpoint raises its version, so the owner reads it again before it claims.
+UPDATE hookd.endpoints e SET updated_at = updated_at
+  FROM unnest(@endpoint_ids::bigint[], @holds::timestamptz[], @successes::timestamptz[])
+       w (id, hold_until, success), hookd.endpoint_health h
+ WHERE e.id = w.id AND h.endpoint_id = w.id
+   AND (w.hold_until > greatest(now(), h.hold_until) OR h.failing_since < w.success);
+UPDATE hookd.endpoint_health h
+   SET hold_until = greatest(h.hold_until, w.hold_until),
+       last_success_at = greatest(h.last_success_at, w.success)
+  FROM (SELECT id, max(hold_until) AS hold_until, max(success) AS success
+          FROM unnest(@endpoint_ids::bigint[], @holds::timestamptz[], @successes::timestamptz[])
+               r (id, hold_until, success) GROUP BY id) w
+ WHERE h.endpoint_id = w.id
+   AND (w.hold_until > greatest(now(), h.hold_until) OR w.success > coalesce(h.last_success_at, '-infinity'));
+UPDATE hookd.endpoint_health
+   SET epoch = epoch + 1, failures = 0, distress = 0, failing_since = NULL, last_error = NULL,
+       probe_gap = NULL, next_probe_at = NULL
+ WHERE endpoint_id = ANY (@endpoint_ids::bigint[]) AND failing_since < last_success_at;
+SELECT cardinality(@endpoint_ids::bigint[]);

@@ -68,7 +68,6 @@ static void on_reply(const struct net_reply *reply, void *arg)
         lease->lookup ? reply_to_lookup(lease, reply) : reply_to_attempt(lease, reply);
     result->delay = attempt->started_at - lease->claimed_at;
     result->wait = throttle_hold_of(&feedback);
-    result->hold = result->wait > 0 && !attempt->lane->owned;
     if (result->kind != RESULT_SUCCEEDED) {
         log_debug("%s: %s: %s", delivery_id_format(&lease->delivery).text, result->outcome,
                   result->detail ? result->detail : "");

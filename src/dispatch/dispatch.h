@@ -6,6 +6,7 @@
  *   claim.c     taking work                  payload.c  reading its events
  *   attempt.c   sending it                   settle.c   recording what came of it
  *   sweep.c     closing what will never be sent
+ *   lane_health.c  storing what replies showed
  *   drills.c    finding drills               volley.c   sending their requests
  */
 #pragma once

@@ -6,7 +6,7 @@
 #include "dispatch/census.h"
 #include "dispatch/dispatch.h"
 #include "dispatch/drills.h"
-#include "dispatch/lane.h"
+#include "dispatch/lane_health.h"
 #include "dispatch/leases.h"
 #include "dispatch/session.h"
 #include "dispatch/settle.h"

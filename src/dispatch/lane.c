@@ -9,8 +9,7 @@
 #include "sql/embedded.h"
 
 enum {
-    MOST_LOADED = 500,
-    MOST_SAVED = 1000
+    MOST_LOADED = 500
 };
 
 #define EVICTION_GAP (30 * SECOND)
@@ -108,18 +107,6 @@ void lane_note_version(struct lane *lane, int64_t version)
         mark_stale(lane);
 }
 
-static void log_breaker(const struct lane *lane, bool was_open)
-{
-    bool open = lane->seat.throttle.health.probe_gap > 0;
-
-    if (open && !was_open) {
-        log_info("endpoint %s: breaker opened: %s", id_format("ep", lane->id).text,
-                 lane->last_error ? lane->last_error : "it keeps failing");
-    } else if (was_open && !open) {
-        log_info("endpoint %s: breaker closed", id_format("ep", lane->id).text);
-    }
-}
-
 void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback,
                  const char *error)
 {
@@ -129,14 +116,8 @@ void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedba
                                     dispatch_now(dispatcher));
 
     lane->recently_used = true;
-    if (changed && lane->owned) {
-        free(lane->last_error);
-        lane->last_error = mem_strdup(error);
-        log_breaker(lane, was_open);
-        if (!lane->to_save.list)
-            list_append(&dispatcher->lanes.to_save, &lane_hold(lane)->to_save);
-        sweep_review(lane);
-    }
+    if (changed)
+        lane_health_changed(lane, was_open, error);
     session_reschedule(dispatcher);
 }
 
@@ -198,31 +179,6 @@ static void evict_idle(void *arg)
             lane->recently_used = false;
     }
     timer_set(&dispatcher->lanes.evict, EVICTION_GAP);
-}
-
-bool lanes_add_save(struct dispatcher *dispatcher, struct db_call *call)
-{
-    struct list *to_save = &dispatcher->lanes.to_save;
-
-    if (to_save->count == 0)
-        return true;
-
-    struct health_columns columns = health_add_save(call);
-    for (size_t left = MIN(to_save->count, MOST_SAVED); left > 0; left--) {
-        struct lane *lane = LIST_TAKE(to_save, struct lane, to_save);
-
-        health_add_row(&columns, lane->id,
-                       &(struct stored_health){lane->health_epoch, lane->seat.throttle.health},
-                       lane->last_error);
-        lane_release(lane);
-    }
-    return to_save->count == 0;
-}
-
-void lanes_drop_unsaved(struct dispatcher *dispatcher)
-{
-    for (struct lane *lane; (lane = LIST_TAKE(&dispatcher->lanes.to_save, struct lane, to_save));)
-        lane_release(lane);
 }
 
 /* Takes the reference to `endpoint`. */
@@ -331,7 +287,7 @@ void lanes_init(struct dispatcher *dispatcher)
 void lanes_free(struct dispatcher *dispatcher)
 {
     lanes_detach(dispatcher, UINT64_MAX);
-    lanes_drop_unsaved(dispatcher);
+    lanes_pass_on_unsaved(dispatcher);
     map_free(&dispatcher->lanes.by_id);
     timer_destroy(&dispatcher->lanes.load);
     timer_destroy(&dispatcher->lanes.evict);

@@ -32,7 +32,7 @@ struct lane {
 struct lanes {
     struct map by_id;
     struct list to_load;
-    struct list to_save; /* holds a reference to each */
+    struct list to_save, saving; /* these hold a reference to each */
     bool loading;
     struct timer load, evict;
 };
@@ -72,7 +72,3 @@ void lanes_read_work(struct dispatcher *dispatcher, struct db_rows rows, uint64_
 void lanes_review_all(struct dispatcher *dispatcher);
 void lanes_reload_all(struct dispatcher *dispatcher);
 void lanes_detach(struct dispatcher *dispatcher, uint64_t shards);
-
-/* Adds the storing of changed health to a round. True if that is all of it. */
-bool lanes_add_save(struct dispatcher *dispatcher, struct db_call *call);
-void lanes_drop_unsaved(struct dispatcher *dispatcher);

@@ -117,6 +117,7 @@ static void read_round(const struct round *round, const struct db_result *result
     bool news = read_news(dispatcher, db_rows_of(result, round->cursor_set + 1),
                           db_rows_of(result, round->cursor_set + 2));
     session->poll_gap = news ? ROUND_GAP : MIN(session->poll_gap * 9 / 8, IDLE_POLL_GAP);
+    lanes_saved(dispatcher);
     if (round->saves_all_health)
         shards_health_saved(dispatcher);
     if (round->balance_set)

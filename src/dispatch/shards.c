@@ -84,6 +84,6 @@ void shards_health_saved(struct dispatcher *dispatcher)
 void shards_lose_all(struct dispatcher *dispatcher)
 {
     shards_leave(dispatcher, dispatcher->shards.owned);
-    lanes_drop_unsaved(dispatcher);
+    lanes_pass_on_unsaved(dispatcher);
     dispatcher->shards = (struct shards){0};
 }

@@ -105,9 +105,10 @@ static void record(struct volley *volley)
     struct db_call *call = db_call_new(NULL);
 
     if (volley->hold > 0) {
-        db_call_add(call, &sql_health_hold);
+        db_call_add(call, &sql_health_tell_owner);
         db_add_number(db_bind_array(call, "endpoint_ids", DB_INT64), volley->lane->id);
-        db_add_number(db_bind_array(call, "waits", DB_DURATION), volley->hold);
+        db_add_number(db_bind_array(call, "holds", DB_TIME),
+                      dispatch_now(volley->lane->dispatcher) + volley->hold);
     }
     db_call_add(call, &sql_drills_record);
     db_bind_int(call, "drill_id", volley->plan.drill_id);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "sql/embedded.h"
 
-static const struct sql_query *const queries[RESULT_KINDS] = {
+static const struct sql_query *const queries[RESULT_NEWS] = {
     [RESULT_SUCCEEDED] = &sql_settle_succeeded, [RESULT_ATTEMPTED] = &sql_settle_attempted,
     [RESULT_LOOKED_UP] = &sql_settle_looked_up, [RESULT_RELEASED] = &sql_settle_released,
     [RESULT_REAPED] = &sql_settle_attempted,
@@ -108,9 +108,23 @@ static bool is_not_of_kind(const struct result *result, enum result_kind kind)
     return result->kind != kind;
 }
 
-static bool holds_endpoint(const struct result *result, enum result_kind kind UNUSED)
+static void add_news(struct db_call *call, const struct list *results)
 {
-    return result->hold;
+    struct db_argument *endpoint_ids = NULL, *holds = NULL, *successes = NULL;
+
+    LIST_EACH (result, results, struct result, link) {
+        if (result->kind != RESULT_NEWS)
+            continue;
+        if (!endpoint_ids) {
+            db_call_add(call, &sql_health_tell_owner);
+            endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64);
+            holds = db_bind_array(call, "holds", DB_TIME);
+            successes = db_bind_array(call, "successes", DB_TIME);
+        }
+        db_add_number(endpoint_ids, result->delivery.endpoint);
+        db_add_number(holds, result->hold_until ? result->hold_until : NEVER);
+        db_add_number(successes, result->succeeded_at ? result->succeeded_at : NEVER);
+    }
 }
 
 struct db_call *results_settle(const struct list *results, usec reconcile_delay)
@@ -118,8 +132,8 @@ struct db_call *results_settle(const struct list *results, usec reconcile_delay)
     struct db_call *call = db_call_new(NULL);
 
     db_bind_duration(call, "reconcile_delay", reconcile_delay);
-    add_picked(call, &sql_health_hold, results, holds_endpoint, RESULT_KINDS);
-    for (enum result_kind kind = 0; kind < RESULT_KINDS; kind++)
+    add_news(call, results);
+    for (enum result_kind kind = 0; kind < RESULT_NEWS; kind++)
         add_picked(call, queries[kind], results, is_of_kind, kind);
     return call;
 }

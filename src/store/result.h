@@ -12,7 +12,7 @@ enum result_kind {
     RESULT_LOOKED_UP,
     RESULT_RELEASED, /* nothing was sent */
     RESULT_REAPED,   /* the lease expired, on this daemon or another */
-    RESULT_KINDS,
+    RESULT_NEWS,     /* of an endpoint, for its owner, and of no claim */
 };
 
 struct result {
@@ -27,11 +27,11 @@ struct result {
     usec delay;        /* from the claim to the start */
     usec duration;     /* NEVER if nothing is known to have been sent */
     usec wait;         /* before the next try, at least */
-    bool hold;         /* `wait` is for the whole endpoint, whose owner has not heard of it */
     int status_code;
     char *detail, *result_id; /* owned; valid text for PostgreSQL */
     struct buf body;
     bool truncated;
+    usec hold_until, succeeded_at; /* the news; 0 for none */
     usec queued_at;
 };
 
@@ -50,8 +50,10 @@ struct result_columns {
 struct result_columns result_bind_columns(struct db_call *call);
 void result_add_row(const struct result_columns *columns, const struct result *result);
 
-/* One transaction that records a list of results. Its sets are each a count of claims matched. */
+/* One transaction that records a list of results. */
 struct db_call *results_settle(const struct list *results, usec reconcile_delay);
+
+/* How many of them it had a use for. */
 size_t results_matched(const struct db_result *settled);
 
 /* Lets those that came too late amend what was recorded in their place. */
