@@ -22,8 +22,8 @@ SELECT e.id AS _id, hookd.show_id('ep', e.id) AS id, e.tenant, e.external_id,
        -- Successes are too many to write one by one, so the latest comes from the history.
        greatest(h.last_success_at,
                 (SELECT a.started_at FROM hookd.attempts a
-                  WHERE h.failures = 0 AND a.endpoint_id = e.id AND a.started_at >= h.last_success_at
-                    AND a.outcome = 'succeeded'
+                  WHERE a.endpoint_id = e.id AND a.outcome = 'succeeded'
+                    AND a.started_at BETWEEN h.last_success_at AND coalesce(h.failing_since, 'infinity')
                   ORDER BY a.started_at DESC LIMIT 1)) AS "health.last_success_at",
        CASE WHEN h.next_probe_at IS NOT NULL THEN greatest(h.next_probe_at, h.hold_until) END
            AS "health.next_probe_at",
