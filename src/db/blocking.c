@@ -31,14 +31,11 @@ PGconn *db_connect(const char *url, const char *purpose, struct error *err)
 {
     char *name = mem_printf("hookd %s", purpose);
     /* The URL overrides what stands before it, but not what follows. */
-    const char *const keys[] = {"fallback_application_name",
-                                "target_session_attrs",
-                                "connect_timeout",
-                                "keepalives_idle",
-                                "dbname",
-                                "client_encoding",
-                                NULL};
-    const char *const values[] = {name, "read-write", "3", "30", url, "UTF8", NULL};
+    const char *const keys[] = {"fallback_application_name", "target_session_attrs",
+                                "connect_timeout",           "keepalives_idle",
+                                "tcp_user_timeout",          "dbname",
+                                "client_encoding",           NULL};
+    const char *const values[] = {name, "read-write", "3", "30", "15000", url, "UTF8", NULL};
     PGconn *connection = mem_check(PQconnectdbParams(keys, values, true));
 
     free(name);

@@ -30,7 +30,7 @@ struct db_connection {
     /* A call is one pipeline unit, after one more for any statements that it had to prepare. */
     unsigned units_left;
     size_t epilogue_sets;
-    bool send_failed;
+    bool send_failed, given_up;
     struct db_result result;
 };
 
@@ -61,7 +61,10 @@ static void on_deadline(void *arg)
     struct db_connection *connection = arg;
     char *why = mem_printf("no answer in %s", duration_format(connection->options->deadline).text);
 
-    end(connection, connection->send_failed ? PQerrorMessage(connection->session) : why);
+    if (connection->send_failed)
+        end(connection, PQerrorMessage(connection->session));
+    else
+        end(connection, connection->given_up ? "another connection to it has failed" : why);
     free(why);
 }
 
@@ -171,6 +174,7 @@ static bool send_call(struct db_connection *connection, const struct db_call *ca
 void db_connection_run(struct db_connection *connection, struct db_call *call)
 {
     connection->units_left = 1;
+    connection->given_up = false;
     connection->epilogue_sets = call->epilogue_sets;
     connection->send_failed = !send_call(connection, call);
     timer_set(&connection->deadline, connection->send_failed ? 0 : connection->options->deadline);
@@ -178,6 +182,12 @@ void db_connection_run(struct db_connection *connection, struct db_call *call)
     if (!connection->send_failed && !PQisBusy(connection->session))
         event_active(connection->readable, EV_READ, 0);
     db_call_free(call);
+}
+
+void db_connection_give_up(struct db_connection *connection)
+{
+    connection->given_up = true;
+    timer_set(&connection->deadline, 0);
 }
 
 static void set_up(struct db_connection *connection)

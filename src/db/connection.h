@@ -22,3 +22,6 @@ void db_connection_free(struct db_connection *connection);
 
 /* Once opened, and not while another call is running. Frees the call. */
 void db_connection_run(struct db_connection *connection, struct db_call *call);
+
+/* Brings the running call's deadline forward to now. */
+void db_connection_give_up(struct db_connection *connection);

@@ -233,3 +233,10 @@ void db_close_idle(struct db *db)
     db->close_idle = true; /* deferred, since the caller may be inside a connection's callback */
     timer_hasten(&db->turn, 0);
 }
+
+void db_reconnect(struct db *db)
+{
+    LIST_EACH (slot, &db->busy, struct slot, link)
+        db_connection_give_up(slot->connection);
+    db_close_idle(db);
+}

@@ -30,3 +30,6 @@ void db_submit(struct db *db, struct db_call *call, db_done *done, void *arg);
 
 /* Ends the sessions that are running no call, and with them their locks. */
 void db_close_idle(struct db *db);
+
+/* Ends every open session. A call that one was running is DB_UNKNOWN. */
+void db_reconnect(struct db *db);

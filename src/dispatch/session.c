@@ -124,13 +124,24 @@ static void read_round(const struct round *round, const struct db_result *result
         shards_read_balance(dispatcher, db_rows_of(result, round->balance_set));
 }
 
+/* What cut this session off may have cut them off too, and each would wait out its own deadline. */
+static void reconnect_pools(struct dispatcher *dispatcher)
+{
+    db_reconnect(dispatcher->chores);
+    db_reconnect(dispatcher->reads);
+    db_reconnect(dispatcher->large_reads);
+    db_reconnect(dispatcher->settler.db);
+}
+
 /* After any failure it is unknown which locks are held, so the session starts afresh. */
 static void lose(struct dispatcher *dispatcher, const struct error *why)
 {
     struct session *session = &dispatcher->session;
 
-    if (session->state == SESSION_JOINED && !dispatcher->stopped)
+    if (session->state == SESSION_JOINED && !dispatcher->stopped) {
         log_warn("delivery is suspended: %s", why->detail);
+        reconnect_pools(dispatcher);
+    }
     session->was_lost = true;
     leave(dispatcher, SESSION_APART);
     timer_set(&session->next_round, why->kind == ERROR_UNAVAILABLE ? REJOIN_GAP : SECOND);
