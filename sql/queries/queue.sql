@@ -84,7 +84,9 @@ SELECT (SELECT version FROM hookd.endpoints WHERE id = w.id), head.due_at, head.
                       ORDER BY due_at LIMIT 1) head ON true;
 
 -- name: release_unseen
--- Undoes a claim whose answer was lost with its connection, so that none of it was sent.
+-- Undoes a claim whose answer was lost with its connection, so that none of it was sent. The claim
+-- may yet commit while its session lasts, so this first tells whether that has ended.
+SELECT pg_try_advisory_xact_lock_shared(@nonce::bigint);
 UPDATE hookd.queue q
    SET claim_token = NULL, claimed_at = NULL, lease_until = NULL, txid = pg_current_xact_id()
   FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)

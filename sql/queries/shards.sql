@@ -1,5 +1,6 @@
 -- Which dispatcher owns which endpoints. Advisory locks in class 1752132401 are shards; the shared
--- one in class 1752132402 counts the dispatchers alive.
+-- one in class 1752132402 counts the dispatchers alive; the one named by a session's nonce shows that
+-- it has not ended.
 
 -- name: join
 -- A frozen daemon's session ends by itself, and its locks with it.
@@ -7,7 +8,7 @@ SELECT set_config('hookd.session', @nonce::text, false),
        set_config('idle_session_timeout', @patience::text, false),
        set_config('idle_in_transaction_session_timeout', @patience::text, false),
        set_config('tcp_user_timeout', @patience::text, false),
-       pg_advisory_lock_shared(1752132402, 0);
+       pg_advisory_lock_shared(1752132402, 0), pg_advisory_lock(@nonce::text::bigint);
 
 -- name: check_session
 -- Starts every later transaction, so that nothing is claimed by a session that holds no locks.

@@ -35,7 +35,8 @@ struct claim {
     struct link link;
     struct dispatcher *dispatcher;
     int64_t token;
-    usec sent_at; /* monotonic */
+    int64_t nonce; /* of the session that made it */
+    usec sent_at;  /* monotonic */
     bool short_of_handshakes;
     size_t set;
     size_t count;
@@ -102,6 +103,7 @@ struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
         mem_zalloc(1, sizeof *claim + scheduler->round.count * sizeof(struct want));
     claim->dispatcher = dispatcher;
     claim->token = (int64_t)(random_u64() >> 2);
+    claim->nonce = dispatcher->session.nonce;
     claim->sent_at = clock_monotonic();
     claim->short_of_handshakes = short_of_handshakes;
     LIST_EACH (seat, &scheduler->round, struct seat, in_round) {
@@ -212,13 +214,26 @@ void claim_fail(struct claim *claim, bool may_have_committed)
         free(claim);
 }
 
+static bool may_yet_commit(const struct db_result *released)
+{
+    struct db_rows row = db_rows_of(released, 0);
+
+    db_next(&row);
+    return !db_read_bool(&row);
+}
+
 static void on_released(const struct db_result *result, void *arg)
 {
-    /* After any other failure the leases are left to expire. */
-    if (result->status == DB_UNSENT || result->status == DB_UNKNOWN)
-        keep_unseen(arg);
-    else
-        free(arg);
+    struct claim *claim = arg;
+
+    if (db_committed(result) && may_yet_commit(result)) {
+        leases_give_grace(claim->dispatcher);
+        keep_unseen(claim);
+    } else if (!db_committed(result) && result->error.kind == ERROR_UNAVAILABLE) {
+        keep_unseen(claim);
+    } else {
+        free(claim); /* if it failed, the leases are left to expire */
+    }
 }
 
 void claims_release_unseen(struct dispatcher *dispatcher)
@@ -228,6 +243,7 @@ void claims_release_unseen(struct dispatcher *dispatcher)
         struct db_call *call = db_call_new(&sql_queue_release_unseen);
 
         bind_bounds(call, claim);
+        db_bind_int(call, "nonce", claim->nonce);
         db_submit(dispatcher->chores, call, on_released, claim);
     }
 }
