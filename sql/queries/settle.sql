@@ -1,6 +1,10 @@
 -- Recording what became of claims. The claim's token is the fence: a result that matches no row
 -- changes nothing, so each of these is safe to repeat. Each gives the number of rows that matched.
 
+-- name: begin
+-- Marks the transaction as one that other daemons may end, should its own daemon freeze.
+SELECT 0 FROM pg_advisory_xact_lock_shared(1752132402, 1);
+
 -- name: succeeded
 WITH gone AS (
     DELETE FROM hookd.queue q

@@ -83,6 +83,7 @@ struct dispatcher *dispatch_new(struct event_base *loop, const struct dispatch_o
     lanes_init(dispatcher);
     census_init(dispatcher);
     leases_init(dispatcher);
+    stuck_init(dispatcher);
     sweep_init(dispatcher);
     settle_init(dispatcher);
     drills_init(dispatcher);
@@ -124,6 +125,7 @@ void dispatch_free(struct dispatcher *dispatcher)
     claims_forget_unseen(dispatcher);
     leases_free(dispatcher);
     lanes_free(dispatcher);
+    stuck_free(dispatcher);
     sweep_free(dispatcher);
     census_free(dispatcher);
     settle_free(dispatcher);

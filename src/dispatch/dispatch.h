@@ -7,6 +7,7 @@
  *   attempt.c   sending it                   settle.c   recording what came of it
  *   sweep.c     closing what will never be sent
  *   lane_health.c  storing what replies showed
+ *   stuck.c     ending the sessions of frozen daemons
  *   drills.c    finding drills               volley.c   sending their requests
  */
 #pragma once

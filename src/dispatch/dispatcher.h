@@ -11,6 +11,7 @@
 #include "dispatch/session.h"
 #include "dispatch/settle.h"
 #include "dispatch/shards.h"
+#include "dispatch/stuck.h"
 #include "dispatch/sweep.h"
 
 struct dispatcher {
@@ -31,6 +32,7 @@ struct dispatcher {
     struct lanes lanes;
     struct census census;
     struct leases leases;
+    struct stuck_watch stuck;
     struct sweeper sweeper;
     struct settler settler;
     struct drills drills;

@@ -63,6 +63,11 @@ bool session_has_ended(const struct dispatcher *dispatcher)
     return dispatcher->session.state != SESSION_JOINED;
 }
 
+usec session_patience(const struct dispatcher *dispatcher)
+{
+    return CLAMP(dispatcher->config->lease_margin / 2, 1500 * MILLISECOND, 10 * SECOND);
+}
+
 static void leave(struct dispatcher *dispatcher, enum session_state state)
 {
     dispatcher->session.state = state;
@@ -208,11 +213,10 @@ static void join(struct dispatcher *dispatcher)
 {
     struct session *session = &dispatcher->session;
     struct db_call *call = db_call_new(&sql_shards_join);
-    usec patience = CLAMP(dispatcher->config->lease_margin / 2, 1500 * MILLISECOND, 10 * SECOND);
 
     session->nonce = (int64_t)random_u64();
     db_bind_int(call, "nonce", session->nonce);
-    db_bind_int(call, "patience", patience / MILLISECOND);
+    db_bind_int(call, "patience", session_patience(dispatcher) / MILLISECOND);
     encryption_add_query(call, &sql_encryption_announce, &dispatcher->config->encryption_key);
     db_call_add(call, &sql_queue_cursor);
     db_submit(session->db, call, on_joined, dispatcher);

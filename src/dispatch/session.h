@@ -43,5 +43,8 @@ void session_look_soon(struct dispatcher *dispatcher);
 /* The scheduler may have work sooner than it had. */
 void session_reschedule(struct dispatcher *dispatcher);
 
+/* How long a daemon may be silent before its session is ended. */
+usec session_patience(const struct dispatcher *dispatcher);
+
 /* Once the dispatcher is stopping: whether the shards have been let go. */
 bool session_has_ended(const struct dispatcher *dispatcher);

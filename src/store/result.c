@@ -129,7 +129,7 @@ static void add_news(struct db_call *call, const struct list *results)
 
 struct db_call *results_settle(const struct list *results, usec reconcile_delay)
 {
-    struct db_call *call = db_call_new(NULL);
+    struct db_call *call = db_call_new(&sql_settle_begin);
 
     db_bind_duration(call, "reconcile_delay", reconcile_delay);
     add_news(call, results);
