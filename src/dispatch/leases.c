@@ -53,6 +53,7 @@ static void start_watching(struct dispatcher *dispatcher, const struct found_cla
     watch->key = found->key;
     watch->lane = lane_hold(lane_get(dispatcher, found->key.delivery.endpoint));
     watch->lane->seat.throttle.busy++;
+    watch->lane->seat.throttle.inherited++;
     lane_review(watch->lane);
     map_insert(&dispatcher->leases.watched, &watch->entry, MAP_KEY(watch->key));
 }
@@ -60,6 +61,7 @@ static void start_watching(struct dispatcher *dispatcher, const struct found_cla
 static void stop_watching(struct dispatcher *dispatcher, struct watch *watch)
 {
     map_remove(&dispatcher->leases.watched, &watch->entry);
+    watch->lane->seat.throttle.inherited--;
     lane_finish(watch->lane, 0, NULL, NULL);
     lane_release(watch->lane);
     free(watch);

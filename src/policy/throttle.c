@@ -51,10 +51,11 @@ static unsigned tokens(const struct throttle *throttle, usec now)
     return (unsigned)(CLAMP(now - throttle->empty_at, 0, bucket_depth(throttle)) / gap);
 }
 
+/* What an earlier owner started may have died with it, so that leaves the window free. */
 static unsigned free_slots(const struct throttle *throttle)
 {
-    unsigned slots =
-        throttle->health.probe_gap > 0 ? 1 : MIN(throttle->window, throttle->limits.concurrency);
+    unsigned window = throttle->window + throttle->inherited;
+    unsigned slots = throttle->health.probe_gap > 0 ? 1 : MIN(window, throttle->limits.concurrency);
 
     return slots - MIN(slots, throttle->busy);
 }

@@ -34,7 +34,8 @@ struct health {
 struct throttle {
     struct throttle_limits limits;
     struct health health;
-    unsigned busy; /* in flight, on any daemon */
+    unsigned busy;      /* in flight, on any daemon */
+    unsigned inherited; /* the part of `busy` that an earlier owner started */
     unsigned window;
     unsigned growth_credit;
     bool pushed_back; /* the receiver has said that it is overloaded, so the window grows slowly */
