@@ -46,12 +46,15 @@ static struct watch *find(struct leases *leases, const struct claim_key *key)
     return MAP_FIND(&leases->watched, MAP_KEY(*key), struct watch, entry);
 }
 
-static void start_watching(struct dispatcher *dispatcher, const struct found_claim *found)
+static void start_watching(struct dispatcher *dispatcher, const struct claim_key *key)
 {
+    if (find(&dispatcher->leases, key))
+        return;
+
     struct watch *watch = NEW(struct watch);
 
-    watch->key = found->key;
-    watch->lane = lane_hold(lane_get(dispatcher, found->key.delivery.endpoint));
+    watch->key = *key;
+    watch->lane = lane_hold(lane_get(dispatcher, key->delivery.endpoint));
     watch->lane->seat.throttle.busy++;
     watch->lane->seat.throttle.inherited++;
     lane_review(watch->lane);
@@ -82,10 +85,17 @@ void leases_read_census(struct dispatcher *dispatcher, struct db_rows rows, uint
         struct found_claim found = read_claim(&rows);
         int64_t endpoint = found.key.delivery.endpoint;
 
-        if (shards_have(found.lease_until <= now ? shards : gained, endpoint) &&
-            !find(&dispatcher->leases, &found.key))
-            start_watching(dispatcher, &found);
+        if (shards_have(found.lease_until <= now ? shards : gained, endpoint))
+            start_watching(dispatcher, &found.key);
     }
+    schedule(&dispatcher->leases);
+}
+
+void leases_abandon(struct dispatcher *dispatcher, const struct delivery_id *delivery,
+                    int64_t token)
+{
+    if (shards_have(dispatcher->shards.owned, delivery->endpoint))
+        start_watching(dispatcher, &(struct claim_key){*delivery, token});
     schedule(&dispatcher->leases);
 }
 

@@ -24,6 +24,10 @@ void leases_free(struct dispatcher *dispatcher);
 void leases_read_census(struct dispatcher *dispatcher, struct db_rows rows, uint64_t shards,
                         uint64_t gained);
 
+/* Watches a claim of this daemon's own, whose result will never be recorded. */
+void leases_abandon(struct dispatcher *dispatcher, const struct delivery_id *delivery,
+                    int64_t token);
+
 void leases_forget(struct dispatcher *dispatcher, uint64_t shards);
 
 /* After an outage every lease looks expired, while the real results are still on their way. */

@@ -54,8 +54,9 @@ static void free_all(struct list *results)
 }
 
 /* Only a fault in hookd or in the stored data gets here. It must not hold up the other results. */
-static void isolate_fault(struct settler *settler, const struct error *err)
+static void isolate_fault(struct dispatcher *dispatcher, const struct error *err)
 {
+    struct settler *settler = &dispatcher->settler;
     struct result *result = LIST_ITEM(settler->batch.first, struct result, link);
 
     if (settler->batch.count > 1) {
@@ -69,6 +70,9 @@ static void isolate_fault(struct settler *settler, const struct error *err)
     } else {
         log_error("the result of %s cannot be recorded, and is left to its lease: %s",
                   delivery_id_format(&result->delivery).text, err->detail);
+        /* The others wait for a census, or a reaping that fails would be repeated without rest. */
+        if (result->duration != NEVER)
+            leases_abandon(dispatcher, &result->delivery, result->token);
         result_free(result);
     }
     settler->amending = false;
@@ -89,7 +93,7 @@ static void on_written(const struct db_result *result, void *arg)
         if (!settler->amending)
             free_all(&settler->batch);
     } else if (!passing) {
-        isolate_fault(settler, &result->error);
+        isolate_fault(dispatcher, &result->error);
     }
     if (settler->batch.count > 0)
         timer_set(&settler->next_write, passing ? RETRY_GAP : 0);
