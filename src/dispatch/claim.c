@@ -167,7 +167,11 @@ static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
     for (size_t i = 0; db_next(&rows); i++) {
         struct lane *lane = claim->wants[i].lane;
 
-        lane_note_version(lane, db_read_int(&rows));
+        int64_t version = db_read_int(&rows);
+        if (version > 0)
+            lane_note_version(lane, version);
+        else
+            lane_reload(lane); /* its row is gone */
 
         usec due_at = db_read_time(&rows);
         if (due_at != NEVER)

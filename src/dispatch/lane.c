@@ -27,7 +27,7 @@ struct lane *lane_find(struct dispatcher *dispatcher, int64_t endpoint_id)
     return MAP_FIND(&dispatcher->lanes.by_id, MAP_KEY(endpoint_id), struct lane, entry);
 }
 
-static void mark_stale(struct lane *lane)
+void lane_reload(struct lane *lane)
 {
     struct lanes *lanes = &lane->dispatcher->lanes;
 
@@ -52,7 +52,7 @@ struct lane *lane_get(struct dispatcher *dispatcher, int64_t endpoint_id)
     lane->seat.work_at = NEVER;
     throttle_init(&lane->seat.throttle, dispatcher->shards.owned_since[shard_of(endpoint_id)]);
     map_insert(&dispatcher->lanes.by_id, &lane->entry, MAP_KEY(lane->id));
-    mark_stale(lane);
+    lane_reload(lane);
     return lane;
 }
 
@@ -104,7 +104,7 @@ void lane_note_version(struct lane *lane, int64_t version)
 {
     lane->newest_version = MAX(lane->newest_version, version);
     if (lane->endpoint && lane->endpoint->version < version)
-        mark_stale(lane);
+        lane_reload(lane);
 }
 
 void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedback,
@@ -146,7 +146,7 @@ void lanes_review_all(struct dispatcher *dispatcher)
 void lanes_reload_all(struct dispatcher *dispatcher)
 {
     MAP_EACH (lane, &dispatcher->lanes.by_id, struct lane, entry)
-        mark_stale(lane);
+        lane_reload(lane);
 }
 
 static void detach(struct lane *lane)
@@ -204,6 +204,7 @@ static void install(struct lane *lane, struct endpoint *endpoint,
     endpoint_release(lane->endpoint);
     lane->endpoint = endpoint;
     lane->health_epoch = stored->epoch;
+    lane->loading = false;
     lane->stale = lane->to_load.list != NULL;
     heap_remove(&lane->sweep_at); /* its windows may have changed */
     lane_note_version(lane, lane->newest_version);
@@ -226,6 +227,14 @@ static void install_all(struct dispatcher *dispatcher, struct db_rows rows)
     }
 }
 
+/* Until the next census finds its work again. */
+static void give_up_on(struct lane *lane)
+{
+    log_warn("endpoint %s has deliveries, but is missing from the database",
+             id_format("ep", lane->id).text);
+    detach(lane);
+}
+
 static void on_loaded(const struct db_result *result, void *arg)
 {
     struct load *load = arg;
@@ -236,10 +245,14 @@ static void on_loaded(const struct db_result *result, void *arg)
     if (db_committed(result))
         install_all(dispatcher, db_last_rows(result));
     for (size_t i = 0; i < load->count; i++) {
-        load->lanes[i]->loading = false;
+        struct lane *lane = load->lanes[i];
+
         if (!db_committed(result))
-            mark_stale(load->lanes[i]);
-        lane_release(load->lanes[i]);
+            lane_reload(lane);
+        else if (lane->loading && lane->owned)
+            give_up_on(lane);
+        lane->loading = false;
+        lane_release(lane);
     }
     free(load);
     session_reschedule(dispatcher);

@@ -59,6 +59,9 @@ void lane_note_work(struct lane *lane, usec due_at);
  * meanwhile is then not overwritten. */
 usec lane_take_bound(struct lane *lane);
 
+/* Claims nothing more until the endpoint has been read again. */
+void lane_reload(struct lane *lane);
+
 /* The endpoint has reached this version. */
 void lane_note_version(struct lane *lane, int64_t version);
 
