@@ -16,6 +16,9 @@ enum {
 #define SHORTEST_GAP (250 * MILLISECOND)
 #define LONGEST_GAP MINUTE
 
+/* Each lane that waits for a sweep adds this to the gap, so all together get 50 sweeps a second. */
+#define GAP_FOR_EACH (20 * MILLISECOND)
+
 static bool needs_draining(const struct lane *lane)
 {
     return lane->endpoint->status == ENDPOINT_DISABLED ||
@@ -53,12 +56,17 @@ static void sweep_after(struct lane *lane, usec delay)
     schedule(lane->dispatcher);
 }
 
+static usec shortest_gap(const struct sweeper *sweeper)
+{
+    return SHORTEST_GAP + (usec)sweeper->due.count * GAP_FOR_EACH;
+}
+
 void sweep_review(struct lane *lane)
 {
     if (!needs_sweep(lane))
         heap_remove(&lane->sweep_at);
     else if (!lane->sweep_at.heap && lane != lane->dispatcher->sweeper.lane)
-        sweep_after(lane, needs_draining(lane) ? 0 : SHORTEST_GAP);
+        sweep_after(lane, needs_draining(lane) ? 0 : shortest_gap(&lane->dispatcher->sweeper));
 }
 
 static void finish(struct dispatcher *dispatcher, const struct db_result *result, usec delay)
@@ -106,7 +114,8 @@ static void on_expired(const struct db_result *result, void *arg)
         if (db_read_int(&row) < BATCH_SIZE) {
             /* With nothing waiting, whatever arrives next may have a short window. */
             delay = next_expiry == NEVER ? 2 * SECOND : next_expiry - dispatch_now(dispatcher);
-            delay = MAX(CLAMP(delay, SHORTEST_GAP, LONGEST_GAP), took * REST_FACTOR);
+            delay = MAX(MIN(delay, LONGEST_GAP), took * REST_FACTOR);
+            delay = MAX(delay, shortest_gap(&dispatcher->sweeper));
         }
     }
     finish(dispatcher, result, delay);
