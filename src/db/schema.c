@@ -5,7 +5,8 @@
 #include "sql/embedded.h"
 
 enum {
-    OLDEST_SERVER = 140000
+    OLDEST_SERVER = 140000,
+    MARK_READS = 3
 };
 
 /* A connection with its latest result, so that a run of steps needs one clean-up. */
@@ -129,32 +130,51 @@ static bool run_with_nonce(struct session *session, const struct sql_query *quer
     return run_call(session, call);
 }
 
-/* The open transaction pins a pooled session: either it is the marked one, or it leaves `first`
- * a chance to be given another. */
-static bool compare_sessions(struct session *first, struct session *second)
+/* Whether a connection sees the mark. */
+static bool look_for_mark(bool *seen, struct session *session, int64_t nonce)
+{
+    if (!run_with_nonce(session, &sql_session_read_mark, nonce))
+        return false;
+    *seen = db_read_bool(&session->row);
+    return true;
+}
+
+/* The open transaction pins a pooled session. Either that is the marked one, or the pool has two,
+ * and in whatever order it deals them out `first` soon gets the other. */
+static bool detect_pooler(bool *pooled, struct session *first, struct session *second)
 {
     int64_t nonce = (int64_t)random_u64();
+    bool kept = true;
 
-    if (!run_with_nonce(first, &sql_session_mark, nonce) || !run(second, &sql_session_begin) ||
-        !run_with_nonce(second, &sql_session_read_mark, nonce))
+    if (!run_with_nonce(first, &sql_session_mark, nonce))
         return false;
-
-    bool shared = db_read_bool(&second->row);
-    if (!shared && !run_with_nonce(first, &sql_session_read_mark, nonce))
+    if (!run(second, &sql_session_begin)) {
+        *pooled = strstr(second->err->detail, "pooling mode") != NULL; /* PgBouncer's words */
+        return *pooled;
+    }
+    if (!look_for_mark(pooled, second, nonce) || !run(second, &sql_session_commit))
         return false;
-    if (!shared && db_read_bool(&first->row))
-        return run(second, &sql_session_commit);
-    return error_set(first->err, ERROR_INVALID,
-                     "database_url leads to a transaction pooler, and hookd needs a session of its "
-                     "own: connect directly, or through a pooler in session mode");
+    for (int i = 0; i < MARK_READS && kept; i++) {
+        if (!look_for_mark(&kept, first, nonce))
+            return false;
+    }
+    *pooled |= !kept;
+    return true;
 }
 
 bool db_check_own_session(PGconn *connection, const char *url, struct error *err)
 {
     struct session first = {.connection = connection, .err = err};
     struct session second = {.connection = db_connect(url, "start-up", err), .err = err};
-    bool ok = second.connection && compare_sessions(&first, &second);
+    bool pooled = false;
+    bool ok = second.connection && detect_pooler(&pooled, &first, &second);
 
+    if (ok && pooled) {
+        ok = error_set(
+            err, ERROR_INVALID,
+            "database_url leads to a transaction pooler, and hookd needs a session of its "
+            "own: connect directly, or through a pooler in session mode");
+    }
     db_result_clear(&first.result);
     db_result_clear(&second.result);
     PQfinish(second.connection);
