@@ -28,7 +28,7 @@ static void check_stopped(void *arg)
         return;
     }
     if (unrecorded > 0)
-        log_warn("%zu results could not be recorded, and will be recorded as uncertain",
+        log_warn("%zu results could not be recorded; their attempts will show as uncertain",
                  unrecorded);
     dispatcher->stopped(dispatcher->stopped_arg);
 }
@@ -114,8 +114,8 @@ void dispatch_free(struct dispatcher *dispatcher)
     if (!dispatcher)
         return;
     /* The pools go first: their callbacks give back what they hold, and only set timers. */
-    db_free(dispatcher->chores);
     db_free(dispatcher->session.db);
+    db_free(dispatcher->chores);
     db_free(dispatcher->reads);
     db_free(dispatcher->large_reads);
     db_free(dispatcher->settler.db);
