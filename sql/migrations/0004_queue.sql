@@ -38,6 +38,7 @@ CREATE TABLE hookd.queue (
 
 -- The table swings between empty and huge, so its statistics are often wrong. "IS NOT NULL" hides an
 -- index from queries that do not mention the column, which leaves a look-up by key no bad plan.
+-- A join is not safe even so: look each row up in a subquery, and change it by its ctid.
 CREATE INDEX queue_claim ON hookd.queue (endpoint_id, due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX queue_discover ON hookd.queue (txid);
 CREATE INDEX queue_by_endpoint ON hookd.queue (endpoint_id, event_id);
@@ -56,9 +57,9 @@ CREATE FUNCTION hookd.close_stopped() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF EXISTS (SELECT FROM changed WHERE stop_reason IS NOT NULL AND claim_token IS NULL) THEN
         WITH gone AS (
-            DELETE FROM hookd.queue q USING changed c
-             WHERE c.stop_reason IS NOT NULL AND c.claim_token IS NULL
-               AND q.event_id = c.event_id AND q.endpoint_id = c.endpoint_id
+            DELETE FROM hookd.queue q WHERE q.ctid = ANY (ARRAY(
+                SELECT (SELECT ctid FROM hookd.queue WHERE event_id = c.event_id AND endpoint_id = c.endpoint_id)
+                  FROM changed c WHERE c.stop_reason IS NOT NULL AND c.claim_token IS NULL))
             RETURNING q.*, hookd.status_after(q.stop_reason) AS status
         )
         INSERT INTO hookd.closed_deliveries
@@ -109,12 +110,12 @@ CREATE FUNCTION hookd.drain(endpoint bigint, most integer) RETURNS void LANGUAGE
            due_at = CASE WHEN NOT q.unresolved THEN q.due_at END
       FROM (SELECT w.*, e.status
               FROM hookd.endpoints e,
-                   LATERAL (SELECT event_id, endpoint_id FROM hookd.queue
+                   LATERAL (SELECT ctid AS place FROM hookd.queue
                              WHERE endpoint_id = e.id AND due_at IS NOT NULL AND stop_reason IS NULL
                              ORDER BY due_at LIMIT most FOR UPDATE SKIP LOCKED) w
              WHERE e.id = endpoint AND e.status IN ('disabled', 'deleted')) found
-     WHERE q.event_id = found.event_id AND q.endpoint_id = found.endpoint_id
-$$ SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off;
+     WHERE q.ctid = found.place
+$$ SET enable_sort = off SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off;
 
 -- A change may let an endpoint's unknown outcomes be looked up, or need them cancelled. The owner
 -- parks again those for which it does neither.

@@ -89,8 +89,10 @@ SELECT (SELECT version FROM hookd.endpoints WHERE id = w.id), head.due_at, head.
 SELECT pg_try_advisory_xact_lock_shared(@nonce::bigint);
 UPDATE hookd.queue q
    SET claim_token = NULL, claimed_at = NULL, lease_until = NULL, txid = pg_current_xact_id()
-  FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)
- WHERE q.endpoint_id = w.id AND q.due_at >= w.bound AND q.claim_token = @token::bigint;
+ WHERE q.claim_token = @token::bigint AND q.ctid = ANY (ARRAY(
+       SELECT unnest(ARRAY(SELECT ctid FROM hookd.queue
+                            WHERE endpoint_id = w.id AND due_at >= w.bound AND claim_token = @token))
+         FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)));
 
 -- name: drain
 SELECT hookd.drain(@endpoint_id::bigint, @most::integer);
@@ -108,14 +110,14 @@ WITH waiting AS MATERIALIZED (
        AND (@breaker_open::boolean OR q.attempt_count > q.schedule_start)
 ), expired AS (
     UPDATE hookd.queue q SET stop_reason = 'expired'
-      FROM (SELECT locked.event_id
-              FROM (SELECT event_id, txid FROM waiting WHERE expiry <= now() LIMIT @most::integer) w,
-                   LATERAL (SELECT event_id FROM hookd.queue
-                             WHERE event_id = w.event_id AND endpoint_id = @endpoint_id
-                               -- Not claimed or resent meanwhile; as text, to keep off txid's index.
-                               AND claim_token IS NULL AND txid::text = w.txid::text
-                               FOR UPDATE SKIP LOCKED) locked) due
-     WHERE q.event_id = due.event_id AND q.endpoint_id = @endpoint_id
+     WHERE q.ctid = ANY (ARRAY(
+           SELECT locked.place
+             FROM (SELECT event_id, txid FROM waiting WHERE expiry <= now() LIMIT @most::integer) w,
+                  LATERAL (SELECT ctid AS place FROM hookd.queue
+                            WHERE event_id = w.event_id AND endpoint_id = @endpoint_id
+                              -- Not claimed or resent meanwhile; as text, to keep off txid's index.
+                              AND claim_token IS NULL AND txid::text = w.txid::text
+                              FOR UPDATE SKIP LOCKED) locked))
     RETURNING 1
 )
 SELECT (SELECT min(expiry) FROM waiting WHERE expiry > now()), (SELECT count(*) FROM expired);

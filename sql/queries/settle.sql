@@ -1,9 +1,16 @@
 -- Recording what became of claims. The claim's token is the fence: a result that matches no row
 -- changes nothing, so each of these is safe to repeat. Each gives the number of rows that matched.
+--
+-- Rows are looked up one by one and then changed by ctid. Given a plain join, a planner that last saw
+-- the queue nearly empty reads all of it. A ctid misses a row that changes during the statement, so
+-- `begin` locks the rows first, for all but `succeeded`, whose misses are written again the slow way.
 
 -- name: begin
 -- Marks the transaction as one that other daemons may end, should its own daemon freeze.
 SELECT 0 FROM pg_advisory_xact_lock_shared(1752132402, 1);
+SELECT 0 FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[]) r (event_id, endpoint_id),
+       LATERAL (SELECT FROM hookd.queue WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id
+                   FOR UPDATE) q;
 
 -- name: succeeded
 WITH gone AS (
@@ -12,8 +19,10 @@ WITH gone AS (
                   @durations::integer[], @status_codes::integer[], @details::text[], @bodies::bytea[],
                   @truncated::boolean[], @result_ids::text[])
            r (event_id, endpoint_id, token, delay, duration_ms, status_code, detail, body, truncated,
-              result_id)
-     WHERE q.event_id = r.event_id AND q.endpoint_id = r.endpoint_id AND q.claim_token = r.token
+              result_id),
+           LATERAL (SELECT ctid AS place FROM hookd.queue
+                     WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id LIMIT 1) found
+     WHERE q.ctid = found.place AND q.claim_token = r.token
     RETURNING q.event_id, q.endpoint_id, q.tenant, q.type, q.attempt_count + 1 AS number, q.trigger,
               q.sent_revision, q.sent_guarantee, q.claimed_at + r.delay AS started_at, r.duration_ms,
               r.status_code, r.detail, r.truncated, coalesce(r.result_id, q.result_id) AS result_id,
@@ -38,7 +47,7 @@ SELECT count(*) FROM gone;
 -- name: attempted
 -- Any outcome; `succeeded` above is the fast path for the commonest.
 WITH held AS MATERIALIZED (
-    SELECT r.*, q.tenant, q.trigger, q.claimed_at, q.sent_revision, q.sent_guarantee, q.stop_reason,
+    SELECT r.*, q.place, q.tenant, q.trigger, q.claimed_at, q.sent_revision, q.sent_guarantee, q.stop_reason,
            q.erased, q.attempt_count + 1 AS number,
            r.outcome = 'uncertain' AND q.sent_guarantee = 'reconcile' AS unresolved,
            hookd.jitter(rules.retry_schedule[q.attempt_count + 1 - q.schedule_start]) AS gap,
@@ -49,9 +58,9 @@ WITH held AS MATERIALIZED (
                   @waits::interval[])
            r (event_id, endpoint_id, token, delay, duration_ms, status_code, detail, body, truncated,
               result_id, outcome, error, retry_after),
-           LATERAL (SELECT * FROM hookd.queue
+           LATERAL (SELECT ctid AS place, * FROM hookd.queue
                      WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id AND claim_token = r.token
-                       FOR UPDATE) q,
+                     LIMIT 1) q,
            hookd.endpoints e, LATERAL hookd.rules(e, q.type) rules
      WHERE e.id = r.endpoint_id
 ), recorded AS (
@@ -80,7 +89,7 @@ WITH held AS MATERIALIZED (
            due_at = CASE WHEN h.unresolved THEN clock_timestamp() + @reconcile_delay::interval
                          ELSE greatest(clock_timestamp(),
                                        least(clock_timestamp() + greatest(h.gap, h.retry_after), h.expiry)) END
-      FROM held h WHERE q.event_id = h.event_id AND q.endpoint_id = h.endpoint_id
+      FROM held h WHERE q.ctid = h.place
 )
 SELECT count(*) FROM held;
 
@@ -92,8 +101,10 @@ WITH released AS (
            due_at = CASE WHEN r.wait > '0' THEN clock_timestamp() + r.wait ELSE q.due_at END,
            stop_reason = coalesce(q.stop_reason, r.stop_reason)
       FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[], @waits::interval[],
-                  @outcomes::text[]) r (event_id, endpoint_id, token, wait, stop_reason)
-     WHERE q.event_id = r.event_id AND q.endpoint_id = r.endpoint_id AND q.claim_token = r.token
+                  @outcomes::text[]) r (event_id, endpoint_id, token, wait, stop_reason),
+           LATERAL (SELECT ctid AS place FROM hookd.queue
+                     WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id LIMIT 1) found
+     WHERE q.ctid = found.place AND q.claim_token = r.token
     RETURNING 1
 )
 SELECT count(*) FROM released;
@@ -101,13 +112,13 @@ SELECT count(*) FROM released;
 -- name: looked_up
 -- After "not_received" the attempt counts as failed, and the schedule goes on from there.
 WITH held AS MATERIALIZED (
-    SELECT r.*, q.tenant, q.attempt_count
+    SELECT r.*, q.place, q.tenant, q.attempt_count
       FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[], @status_codes::integer[],
                   @details::text[], @result_ids::text[], @outcomes::text[])
            r (event_id, endpoint_id, token, status_code, detail, result_id, result),
-           LATERAL (SELECT tenant, attempt_count FROM hookd.queue
+           LATERAL (SELECT ctid AS place, tenant, attempt_count FROM hookd.queue
                      WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id AND claim_token = r.token
-                       FOR UPDATE) q
+                     LIMIT 1) q
 ), recorded AS (
     INSERT INTO hookd.reconciliations
            (event_id, endpoint_id, attempt, status_code, tenant, kind, result, result_id, note)
@@ -133,7 +144,7 @@ WITH held AS MATERIALIZED (
                              clock_timestamp() + hookd.jitter(least(
                                  greatest(@reconcile_delay::interval, '250 ms') * 2 ^ least(q.lookup_count + 1, 17),
                                  '6 hours')) END
-      FROM held h WHERE q.event_id = h.event_id AND q.endpoint_id = h.endpoint_id
+      FROM held h WHERE q.ctid = h.place
 )
 SELECT count(*) FROM held;
 
@@ -164,8 +175,10 @@ WITH amended AS MATERIALIZED (
            claim_token = CASE WHEN NOT q.unresolved THEN q.claim_token END,
            claimed_at = CASE WHEN NOT q.unresolved THEN q.claimed_at END,
            lease_until = CASE WHEN NOT q.unresolved THEN q.lease_until END
-      FROM amended a
-     WHERE q.event_id = a.event_id AND q.endpoint_id = a.endpoint_id AND q.schedule_start < a.number
+      FROM amended a,
+           LATERAL (SELECT ctid AS place FROM hookd.queue
+                     WHERE event_id = a.event_id AND endpoint_id = a.endpoint_id LIMIT 1) found
+     WHERE q.ctid = found.place AND q.schedule_start < a.number
        AND (a.outcome = 'succeeded' OR q.unresolved AND q.attempt_count = a.number)
 ), closed AS (
     UPDATE hookd.closed_deliveries c

@@ -127,9 +127,25 @@ static void add_news(struct db_call *call, const struct list *results)
     }
 }
 
-struct db_call *results_settle(const struct list *results, usec reconcile_delay)
+/* Locks the rows of all results but those of one kind. */
+static struct db_call *begin(const struct list *results, enum result_kind unlocked)
 {
     struct db_call *call = db_call_new(&sql_settle_begin);
+    struct db_argument *event_ids = db_bind_array(call, "event_ids", DB_UUID);
+    struct db_argument *endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64);
+
+    LIST_EACH (result, results, struct result, link) {
+        if (result->kind != unlocked) {
+            db_add_uuid(event_ids, &result->delivery.event);
+            db_add_number(endpoint_ids, result->delivery.endpoint);
+        }
+    }
+    return call;
+}
+
+struct db_call *results_settle(const struct list *results, usec reconcile_delay)
+{
+    struct db_call *call = begin(results, RESULT_SUCCEEDED);
 
     db_bind_duration(call, "reconcile_delay", reconcile_delay);
     add_news(call, results);
@@ -153,10 +169,9 @@ size_t results_matched(const struct db_result *settled)
 
 struct db_call *results_amend(const struct list *results)
 {
-    struct db_call *call = db_call_new(NULL);
+    struct db_call *call = begin(results, RESULT_REAPED);
 
+    add_picked(call, &sql_settle_attempted, results, is_of_kind, RESULT_SUCCEEDED);
     add_picked(call, &sql_settle_late, results, is_not_of_kind, RESULT_REAPED);
-    if (call->step_count == 0)
-        add_query(call, &sql_settle_late);
     return call;
 }

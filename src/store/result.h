@@ -56,5 +56,6 @@ struct db_call *results_settle(const struct list *results, usec reconcile_delay)
 /* How many of them it had a use for. */
 size_t results_matched(const struct db_result *settled);
 
-/* Lets those that came too late amend what was recorded in their place. */
+/* For a list of which some did not match: records the successes whose rows were being changed, and
+ * lets those that came too late amend what was recorded in their place. */
 struct db_call *results_amend(const struct list *results);
