@@ -4,8 +4,10 @@ from .api import ADMIN_KEY, Api, Response, parse_time, time_from_now
 from .certificates import Authority
 from .daemon import BINARY, ROOT, Daemon, environment, run_hookd
 from .dns import DnsServer
+from .pooler import Pooler
 from .postgres import Cluster, Database
 from .proxy import Proxy
+from .publisher import Publisher
 from .receiver import CLOSE, HOLD, RESET, Receiver, Reply, Request
 from .waiting import in_parallel, stays, wait_until
 
@@ -22,7 +24,9 @@ __all__ = [
     "Daemon",
     "Database",
     "DnsServer",
+    "Pooler",
     "Proxy",
+    "Publisher",
     "Receiver",
     "Reply",
     "Request",

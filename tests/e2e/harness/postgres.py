@@ -23,6 +23,11 @@ _SETTINGS = {
     "dynamic_shared_memory_type": "mmap",  # in the data directory, so a kill leaves none behind
     "fsync": "off",  # tests kill processes, never the machine
 }
+_SHARDS_HELD = """
+    SELECT count(*) FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+     WHERE datname = current_database() AND locktype = 'advisory' AND classid = 1752132401
+     GROUP BY pid ORDER BY 1
+"""
 
 
 class Cluster:
@@ -155,6 +160,14 @@ class Database:
     def dump(self):
         """The text of a pg_dump."""
         return subprocess.check_output([_tool("pg_dump"), self.url], text=True, timeout=TIMEOUT)
+
+    def shards_by_session(self):
+        """How many shards each dispatcher holds, fewest first."""
+        return [count for (count,) in self.sql(_SHARDS_HELD)]
+
+    def wait_for_balance(self, daemons):
+        shares = sorted((64 + rank) // daemons for rank in range(daemons))
+        wait_until(lambda: self.shards_by_session() == shares, f"shares of {shares}")
 
     def close(self):
         self.cluster.sql(f"DROP DATABASE {self.name} WITH (FORCE)")

@@ -5,6 +5,8 @@ import contextlib
 
 from .network import bind, loop, on_loop, reset
 
+_SYNC = b"S\0\0\0\4"  # the message that ends a call
+
 
 class Proxy:
     """Leads from its own `port` to `target_port`, which a test may change for new connections."""
@@ -12,6 +14,7 @@ class Proxy:
     def __init__(self, target_port):
         self.target_port = target_port
         self._links = set()
+        self._stalls = []
         self._refusing = self._dropping = False
         self._requests_flow, self._replies_flow = asyncio.Event(), asyncio.Event()
         self.restore()
@@ -44,7 +47,18 @@ class Proxy:
             self._replies_flow.clear()
 
     @on_loop
+    async def stall(self, statement):
+        """Keeps back the end of the next call that runs this statement, which must be prepared.
+
+        PostgreSQL is left with the work done and not committed, waiting for the rest.
+        """
+        self._stalls.append(Stall(statement.encode()))
+        return self._stalls[-1]
+
+    @on_loop
     async def restore(self):
+        for stall in self._stalls:
+            stall.resumed.set()
         self._refusing = self._dropping = False
         self._requests_flow.set()
         self._replies_flow.set()
@@ -68,11 +82,38 @@ class Proxy:
                 )
                 link.writers.append(to_server)
                 await asyncio.gather(
-                    link.pump(from_client, to_server, self._requests_flow),
+                    link.pump(from_client, to_server, self._requests_flow, self._stalls),
                     link.pump(from_server, to_client, self._replies_flow),
                 )
         link.reset()
         self._links.discard(link)
+
+
+class Stall:
+    """A call caught by `Proxy.stall`; `link` is None until then."""
+
+    def __init__(self, marker):
+        self.marker = marker
+        self.link = None
+        self.resumed = asyncio.Event()
+
+    @on_loop
+    async def hang_up(self):
+        """Resets the connection as the client sees it. The server notices nothing."""
+        reset(self.link.writers[0].transport)
+
+    @on_loop
+    async def resume(self):
+        self.resumed.set()
+
+    async def catch(self, link, data, writer):
+        """Gives what is still to be sent."""
+        if self.link or self.marker not in data or not data.endswith(_SYNC):
+            return data
+        self.link = link
+        writer.write(data.removesuffix(_SYNC))
+        await self.resumed.wait()
+        return _SYNC
 
 
 class _Link:
@@ -81,10 +122,12 @@ class _Link:
         self.silent = silent
         self.task = asyncio.current_task()  # the loop alone would not keep it alive
 
-    async def pump(self, reader, writer, flow):
+    async def pump(self, reader, writer, flow, stalls=()):
         with contextlib.suppress(OSError):
             while data := await reader.read(65536):
                 await flow.wait()
+                for stall in stalls:
+                    data = await stall.catch(self, data, writer)
                 if not self.silent:
                     writer.write(data)
                     await writer.drain()
