@@ -68,6 +68,10 @@ CREATE TRIGGER note AFTER INSERT ON hookd.endpoints
     FOR EACH ROW EXECUTE FUNCTION hookd.note_subject('ep');
 CREATE TRIGGER note AFTER INSERT ON hookd.drills
     FOR EACH ROW EXECUTE FUNCTION hookd.note_subject('drl');
+CREATE TRIGGER note_replay AFTER INSERT OR UPDATE ON hookd.replays
+    FOR EACH ROW WHEN (NEW.kind = 'replay') EXECUTE FUNCTION hookd.note_subject('rpl');
+CREATE TRIGGER note_purge AFTER INSERT OR UPDATE ON hookd.replays
+    FOR EACH ROW WHEN (NEW.kind = 'purge') EXECUTE FUNCTION hookd.note_subject('prg');
 CREATE TRIGGER note AFTER INSERT OR DELETE ON hookd.keys
     FOR EACH ROW EXECUTE FUNCTION hookd.note_subject('key');
 

@@ -1,6 +1,6 @@
 -- name: record
 -- Ends every transaction that a request for a change runs. One that has neither written nor locked a
--- row, as for a 404 or a dry run, has no transaction id yet, and leaves no entry.
+-- row, as for a 404, has no transaction id yet, and leaves no entry.
 INSERT INTO hookd.audit (key_id, key_name, role, action, object, tenant, fields)
 SELECT @actor_id::bigint, coalesce(@actor_name::text, session_user), @actor_role::text, @action::text,
        CASE WHEN subject->>'is_new' = 'true' THEN subject->>'id' ELSE @object::text END,

@@ -45,5 +45,6 @@ UPDATE hookd.queue
 UPDATE hookd.attempts SET response_body = NULL
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND response_body IS NOT NULL;
 UPDATE hookd.drill_requests r SET response_body = NULL FROM hookd.drills d
- WHERE d.event_id = @event_id::uuid AND hookd.visible(d.tenant, @scope::text) AND r.drill_id = d.id;
+ WHERE d.event_id = @event_id::uuid AND hookd.visible(d.tenant, @scope::text) AND r.drill_id = d.id
+   AND r.response_body IS NOT NULL;
 SELECT FROM hookd.events WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text);
