@@ -5,7 +5,7 @@ WITH target AS (
     SELECT tenant, status FROM hookd.endpoints
      WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.matches(tenant, @tenant::text)
      UNION ALL
-    SELECT coalesce(@tenant, nullif(@scope::text, '')), NULL WHERE @endpoint_id IS NULL
+    SELECT @tenant, NULL WHERE @endpoint_id IS NULL
 ), created AS (
     INSERT INTO hookd.replays (endpoint_id, kind, tenant, selection, types, since, until, dry_run)
     SELECT @endpoint_id, @kind::text, t.tenant, coalesce(@select::text, 'undelivered'), @types::text[],
@@ -14,7 +14,7 @@ WITH target AS (
      WHERE CASE
         WHEN t.tenant IS NULL AND @endpoint_id IS NULL THEN
             hookd.refuse(422, 'missing_field', 'endpoint_id or tenant is required', 'endpoint_id')
-        WHEN t.tenant IS NULL OR NOT hookd.visible(t.tenant, @scope) THEN
+        WHEN t.tenant IS NULL OR NOT hookd.visible(t.tenant, @scope::text) THEN
             hookd.refuse(404, 'not_found', 'there is no such endpoint or tenant',
                          CASE WHEN @endpoint_id IS NULL THEN 'tenant' ELSE 'endpoint_id' END)
         WHEN @since >= @until THEN hookd.refuse(422, 'invalid_value', 'until: must be after since', 'until')

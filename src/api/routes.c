@@ -131,6 +131,8 @@ const struct route routes[] = {
     {"GET", "/v1/drills/{drill_id}", PERMIT_READ, drills_get,
         .sql = &sql_drills_get},
 
+    {"GET", "/v1/status", PERMIT_READ_GLOBAL, call_answer_row,
+        .sql = &sql_status_get},
     {"GET", "/healthz", PERMIT_ANYONE, status_alive,
         .offline = true},
     {"GET", "/readyz", PERMIT_ANYONE, status_ready,

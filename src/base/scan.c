@@ -278,8 +278,8 @@ static bool check_value(struct cursor *cursor)
 /* Lines and columns are counted only now, so that valid input pays nothing for them. */
 static bool report(const struct scanner *scanner, const struct cursor *cursor, struct error *err)
 {
-    size_t line = 1;
-    size_t column = 1;
+    size_t line = scanner->lines_before + 1;
+    size_t column = scanner->columns_before + 1;
 
     for (const char *c = scanner->document.data; c < cursor->at; c++) {
         bool starts_character = ((unsigned char)*c & 0xc0) != 0x80;

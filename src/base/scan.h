@@ -23,6 +23,7 @@ enum scan_type {
 struct scanner {
     struct span document; /* without its byte-order mark */
     size_t at;
+    size_t lines_before, columns_before; /* where it is a piece of a larger text, for errors */
 };
 
 /* Skips a UTF-8 byte-order mark. UTF-16 and UTF-32, marked or not, and gzip are ERROR_MALFORMED,

@@ -205,3 +205,19 @@ def test_a_new_owner_counts_what_is_in_flight_and_finishes_the_drill(hookd, star
     successor.api.wait_for_delivery(event, "delivered")
     assert (len(receiver.requests), receiver.peak) == (4 + 2 + 1, 2)
     hookd.wait_for_exit()
+
+
+def test_erasing_an_event_erases_the_replies_to_its_drills(shared_api, receiver):
+    receiver.script(Reply(body="personal"), Reply(body="personal", hold=True))
+    event = shared_api.publish()
+    endpoint = shared_api.create_endpoint(receiver.url)
+    drill = start(shared_api, endpoint, event_id=event).expect(202)
+    receiver.wait_for(2)
+    assert read(shared_api, drill)["replies"][0]["response_body"] == "personal"
+    shared_api.delete(f"/v1/events/{event}/data").expect(204)
+    receiver.release()
+
+    assert "data is gone" in wait_for_end(shared_api, drill)["reason"]
+    wait_until(lambda: read(shared_api, drill)["replies"][1]["status_code"])
+    assert [reply["response_body"] for reply in read(shared_api, drill)["replies"]] == [None] * 2
+    start(shared_api, endpoint, event_id=event).problem(409, "wrong_state")

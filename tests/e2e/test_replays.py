@@ -293,3 +293,23 @@ def test_auto_replay_gives_up_on_an_event_that_is_always_refused(shared_api, rec
     make_missed(shared_api, endpoint, 1)
     wait_until(lambda: [job for job in automatic(shared_api, endpoint) if job["status"] == "done"])
     assert receiver.event_ids.count(refused) == 4
+
+
+def test_a_tenant_cannot_reach_the_replays_or_drills_of_another(shared_hookd, shared_api, receiver):
+    endpoint = shared_api.create_endpoint(receiver.url)
+    drills = f"/v1/endpoints/{endpoint['id']}/drills"
+    drill = shared_api.post(drills).expect(202)
+    jobs = [start(shared_api), start(shared_api, endpoint, "purges", select="dead")]
+    token = shared_api.post("/v1/tenants/stranger/portal").json["token"]
+    stranger = shared_hookd.client(token)
+
+    for kind, job in zip(("replays", "purges"), jobs, strict=True):
+        stranger.get(path_of(job)).problem(404)
+        stranger.delete(path_of(job)).problem(404)
+        stranger.post(f"/v1/{kind}", {"select": "dead", "endpoint_id": endpoint["id"]}).problem(404)
+        stranger.post(f"/v1/{kind}", {"select": "dead", "tenant": shared_api.tenant}).problem(403)
+        assert stranger.list(f"/v1/{kind}") == []
+    stranger.post(drills).problem(404)
+    stranger.get(f"/v1/drills/{drill['id']}").problem(404)
+    assert stranger.list(drills) == []
+    assert stranger.post("/v1/replays").expect(202)["tenant"] == "stranger"

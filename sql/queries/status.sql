@@ -1,0 +1,2 @@
+-- name: get
+SELECT * FROM hookd.api_status;

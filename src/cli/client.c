@@ -1,0 +1,282 @@
+#include "cli/client.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/mem.h"
+#include "base/text.h"
+#include "base/url.h"
+#include "config/file.h"
+
+#define UNKNOWN_OUTCOME "outcome_unknown"
+#define UNREACHABLE "unreachable"
+
+enum {
+    CONNECT_TIMEOUT_SECONDS = 10,
+    TIMEOUT_SECONDS = 120,
+    MAX_REPLY_SIZE = 16 * MIB
+};
+
+struct client {
+    const struct client_options *options;
+    char *base; /* the URL, without a last slash */
+    char *key;
+    CURL *curl;
+    struct curl_slist *headers;
+    struct buf reply;
+    char fault[CURL_ERROR_SIZE];
+    bool has_answered;
+};
+
+static bool read_url(struct client *client, struct error *err)
+{
+    struct url url;
+
+    if (!url_parse(&url, span_of(client->options->url), err))
+        return error_wrap(err, "--url or HOOKD_URL");
+
+    size_t size = strlen(url.target);
+    bool plain = !url.credentials && !strchr(url.target, '?');
+    while (url.target[size - 1] == '/')
+        size--;
+    client->base = mem_copy(url.target, size);
+    url_free(&url);
+    return plain ||
+           error_set(err, ERROR_INVALID, "--url or HOOKD_URL: must have no credentials or query");
+}
+
+static bool read_key(struct client *client, struct error *err)
+{
+    const struct client_options *options = client->options;
+    struct span key = span_trim(span_of(options->key ? options->key : getenv("HOOKD_KEY")));
+
+    if (options->key && options->key_file)
+        return error_set(err, ERROR_INVALID, "give either --key or --key-file");
+    if (!options->key_file && key.size == 0)
+        return error_set(err, ERROR_INVALID, "a key is needed: set HOOKD_KEY, or use --key-file");
+    client->key =
+        options->key_file ? file_read_secret(options->key_file, err) : mem_copy(key.data, key.size);
+    if (!client->key)
+        return error_wrap(err, "--key-file: %s", options->key_file);
+    return !text_has_control(span_of(client->key)) ||
+           error_set(err, ERROR_INVALID, "the key must be one line of text");
+}
+
+static size_t on_bytes(char *bytes, size_t size UNUSED, size_t count, void *arg)
+{
+    struct buf *reply = arg;
+
+    if (reply->size + count > MAX_REPLY_SIZE)
+        return 0;
+    buf_add(reply, bytes, count);
+    return count;
+}
+
+static void set_up_curl(struct client *client)
+{
+    CURL *curl = client->curl = mem_check(curl_easy_init());
+    char *authorization = mem_printf("authorization: Bearer %s", client->key);
+    const char *const headers[] = {authorization, "content-type: application/json", "expect:"};
+
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        client->headers = mem_check(curl_slist_append(client->headers, headers[i]));
+    mem_free_secret(authorization);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "hookd/" HOOKD_VERSION);
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->fault);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &client->reply);
+    /* libcurl would send a request again, unasked, if a reused connection closed unanswered. */
+    curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
+    if (client->options->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, client->options->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+}
+
+int client_run(const struct client_options *options,
+               int (*work)(struct client *client, const void *arg), const void *arg)
+{
+    struct client client = {.options = options};
+    struct error err;
+    int status = EXIT_USAGE;
+
+    if (read_url(&client, &err) && read_key(&client, &err)) {
+        set_up_curl(&client);
+        status = work(&client, arg);
+    } else {
+        command_fail(&err);
+    }
+    curl_easy_cleanup(client.curl);
+    curl_slist_free_all(client.headers);
+    buf_free(&client.reply);
+    mem_free_secret(client.key);
+    free(client.base);
+    return status;
+}
+
+static CURLcode perform(struct client *client, const struct client_request *request)
+{
+    char *url = mem_printf("%s%s", client->base, request->path);
+
+    buf_truncate(&client->reply, 0);
+    curl_easy_setopt(client->curl, CURLOPT_URL, url);
+    curl_easy_setopt(client->curl, CURLOPT_CUSTOMREQUEST, request->method);
+    curl_easy_setopt(client->curl, CURLOPT_HTTPGET, 1L);
+    if (request->body.data) {
+        curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE, (long)request->body.size);
+        curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, request->body.data);
+    }
+    free(url);
+    return curl_easy_perform(client->curl);
+}
+
+static void describe_fault(const struct client *client, CURLcode code, struct error *err)
+{
+    const char *why = client->fault[0] ? client->fault : curl_easy_strerror(code);
+    long sent = 0;
+
+    curl_easy_getinfo(client->curl, CURLINFO_REQUEST_SIZE, &sent);
+    error_set_code(err, ERROR_UNAVAILABLE, sent > 0 ? UNKNOWN_OUTCOME : UNREACHABLE, "%s %s: %s",
+                   sent > 0 ? "no answer from" : "cannot reach", client->base, why);
+}
+
+static void describe_refusal(struct client *client, long status, json_t *problem, struct error *err)
+{
+    const char *code = NULL;
+    const char *detail = NULL;
+    json_int_t index = -1;
+
+    if (json_unpack(problem, "{ss ss s?I}", "code", &code, "detail", &detail, "index", &index) ==
+        0) {
+        error_set_code(err, (enum error_kind)status, code, "%s", detail);
+        err->index = (long)index;
+        client->has_answered = true;
+        return;
+    }
+    /* Something in between has answered, and only a refusal shows that hookd did nothing. */
+    error_set_code(err, status >= 500 ? ERROR_UNAVAILABLE : ERROR_MALFORMED,
+                   status / 100 == 2 || status >= 500 ? UNKNOWN_OUTCOME : "not_hookd",
+                   "%s answered %ld, but not as hookd does", client->base, status);
+}
+
+static json_t *call_once(struct client *client, const struct client_request *request,
+                         struct error *err)
+{
+    CURLcode code = perform(client, request);
+    long status = 0;
+
+    if (code != CURLE_OK) {
+        describe_fault(client, code, err);
+        return NULL;
+    }
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
+
+    json_t *reply = json_loads(buf_text(&client->reply), JSON_ALLOW_NUL, NULL);
+    if (status / 100 == 2 && json_is_object(reply)) {
+        client->has_answered = true;
+        return reply;
+    }
+    describe_refusal(client, status, reply, err);
+    json_decref(reply);
+    return NULL;
+}
+
+bool client_outcome_is_unknown(const struct error *err)
+{
+    return strcmp(err->code, UNKNOWN_OUTCOME) == 0;
+}
+
+/* An address that has never answered is more likely wrong than restarting. */
+static bool may_try_again(const struct client *client, const struct client_request *request,
+                          const struct error *err)
+{
+    return err->kind == ERROR_UNAVAILABLE && client->has_answered &&
+           (request->repeatable || !client_outcome_is_unknown(err));
+}
+
+static void wait_to_try_again(const struct client *client, usec give_up_at)
+{
+    curl_off_t seconds = 0;
+
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
+    client_show_progress("Waiting for hookd to be available...");
+    client_sleep(MIN(CLAMP(seconds, 1, 60) * SECOND, give_up_at - clock_monotonic()));
+}
+
+json_t *client_call(struct client *client, const struct client_request *request, struct error *err)
+{
+    usec give_up_at = clock_monotonic() + client->options->patience;
+    bool maybe_done = false;
+    struct error latest;
+
+    for (;;) {
+        json_t *reply = call_once(client, request, &latest);
+
+        if (reply)
+            return reply;
+        maybe_done |= client_outcome_is_unknown(&latest);
+        if (!may_try_again(client, request, &latest) || clock_monotonic() >= give_up_at)
+            break;
+        wait_to_try_again(client, give_up_at);
+    }
+    *err = latest;
+    if (maybe_done && err->kind == ERROR_UNAVAILABLE)
+        snprintf(err->code, sizeof err->code, "%s",
+                 strcmp(request->method, "GET") == 0 ? UNREACHABLE : UNKNOWN_OUTCOME);
+    return NULL;
+}
+
+int client_fail(const struct error *err)
+{
+    client_clear_progress();
+    command_fail(err);
+    if (client_outcome_is_unknown(err))
+        return EXIT_UNKNOWN_OUTCOME;
+    if (err->kind == ERROR_UNAUTHORIZED || err->kind == ERROR_FORBIDDEN)
+        return EXIT_DENIED;
+    return err->kind == ERROR_UNAVAILABLE ? EXIT_UNAVAILABLE : EXIT_FAILURE;
+}
+
+long long client_number(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}
+
+void client_print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    putchar('\n');
+}
+
+void client_sleep(usec time)
+{
+    struct timespec left = {MAX(time, 0) / SECOND, MAX(time, 0) % SECOND * 1000};
+
+    while (nanosleep(&left, &left) != 0 && errno == EINTR)
+        continue;
+}
+
+void client_clear_progress(void)
+{
+    if (isatty(STDERR_FILENO))
+        fputs("\r\x1b[K", stderr);
+}
+
+void client_show_progress(const char *format, ...)
+{
+    va_list arguments;
+
+    if (!isatty(STDERR_FILENO))
+        return;
+    client_clear_progress();
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+}

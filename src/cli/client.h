@@ -1,0 +1,74 @@
+/* client.h: what the commands that call the API share. Its calls block. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buf.h"
+#include "base/clock.h"
+#include "cli/command.h"
+
+/* Beside EXIT_SUCCESS, EXIT_FAILURE and EXIT_USAGE. */
+enum {
+    EXIT_UNAVAILABLE = 3,
+    EXIT_DENIED = 4,
+    EXIT_UNKNOWN_OUTCOME = 5
+};
+
+#define CLIENT_EXIT_HELP                                                                  \
+    "Exit status: 0 done; 1 refused or cut short; 2 bad usage; 3 hookd is unavailable;\n" \
+    "4 the key is not accepted; 5 it is unknown whether a request took effect."
+
+struct client_options {
+    const char *url, *key, *key_file, *ca_file;
+    usec patience;
+    bool json;
+};
+
+/* Rows of a flag table, for options that have a `struct client_options client`. */
+/* clang-format off */
+#define CLIENT_FLAGS(options, json_help) \
+    {"--json", NULL, FLAG_SWITCH, offsetof(options, client.json), .help = (json_help)}, \
+    {"--url", "URL", FLAG_TEXT, offsetof(options, client.url), .variable = "HOOKD_URL", \
+     .fallback = "http://127.0.0.1:8470", .help = "Where hookd serves its API."}, \
+    {"--key", "KEY", FLAG_TEXT, offsetof(options, client.key), \
+     .help = "An API key. Default: $HOOKD_KEY, which other users cannot see."}, \
+    {"--key-file", "FILE", FLAG_TEXT, offsetof(options, client.key_file), \
+     .help = "Read the key from this file."}, \
+    {"--ca-file", "FILE", FLAG_TEXT, offsetof(options, client.ca_file), \
+     .help = "Trust these certificates instead of the system's."}, \
+    {"--patience", "DURATION", FLAG_DURATION, offsetof(options, client.patience), \
+     .fallback = "30s", .help = "How long to keep trying while hookd is unavailable."}
+/* clang-format on */
+
+struct client;
+
+struct client_request {
+    const char *method;
+    const char *path;
+    struct span body;
+    bool repeatable; /* doing it twice is as good as once */
+};
+
+/* Runs `work` with a client, and gives its exit status; or says what is wrong with the options. */
+int client_run(const struct client_options *options,
+               int (*work)(struct client *client, const void *arg), const void *arg);
+
+/* Gives the JSON object of a 2xx, which the caller releases. While hookd is unavailable it tries
+ * again, unless that might do the request twice. A refusal keeps its kind, code and index. */
+json_t *client_call(struct client *client, const struct client_request *request, struct error *err);
+
+/* Whether the request that failed so may have been carried out all the same. */
+bool client_outcome_is_unknown(const struct error *err);
+
+/* Prints the error, and gives the exit status for it. */
+int client_fail(const struct error *err);
+
+/* A whole number in an object; 0 if there is none. */
+long long client_number(const json_t *object, const char *name);
+
+void client_print_json(const json_t *value);
+void client_sleep(usec time);
+
+/* Rewrites one line on stderr, if that is a terminal. */
+void client_show_progress(const char *format, ...) PRINTF_LIKE(1, 2);
+void client_clear_progress(void);
