@@ -96,7 +96,9 @@ CREATE TABLE hookd.endpoint_health (
     probe_gap       interval,                   -- these two are set while the breaker is open
     next_probe_at   timestamptz,
     hold_until      timestamptz,                -- from Retry-After
-    notified_at     timestamptz
+    last_failure_at timestamptz,
+    notified_at     timestamptz,                -- of these failures
+    alerted_since   timestamptz                 -- of an outage whose end is yet to be told; outlasts a reset
 ) WITH (fillfactor = 70);
 
 CREATE FUNCTION hookd.type_patterns(event_types text[]) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT

@@ -61,6 +61,10 @@ BEGIN
                 SELECT (SELECT ctid FROM hookd.queue WHERE event_id = c.event_id AND endpoint_id = c.endpoint_id)
                   FROM changed c WHERE c.stop_reason IS NOT NULL AND c.claim_token IS NULL))
             RETURNING q.*, hookd.status_after(q.stop_reason) AS status
+        ), noted AS (
+            INSERT INTO hookd.notices (endpoint_id, type, count, event_ids, last_error)
+            SELECT endpoint_id, 'delivery.dead', count(*), (array_agg(event_id))[:10], max(last_error)
+              FROM gone WHERE status = 'dead' GROUP BY endpoint_id
         )
         INSERT INTO hookd.closed_deliveries
                (event_id, endpoint_id, closed_at, attempt_count, last_status_code, kept, tenant, type,

@@ -88,7 +88,7 @@ UPDATE hookd.endpoints e
  WHERE id = @endpoint_id::bigint;
 UPDATE hookd.endpoint_health
    SET epoch = epoch + 1, failures = 0, distress = 0, failing_since = NULL, last_error = NULL,
-       probe_gap = NULL, next_probe_at = NULL, hold_until = NULL
+       probe_gap = NULL, next_probe_at = NULL, hold_until = NULL, notified_at = NULL
  WHERE endpoint_id = @endpoint_id::bigint AND @changes::jsonb->>'status' = 'active';
 SELECT hookd.drain(@endpoint_id::bigint, 1000);
 SELECT * FROM hookd.api_endpoints WHERE _id = @endpoint_id::bigint;
@@ -115,7 +115,9 @@ SELECT r.event_id, hookd.show_delivery_id(r.event_id, e.id) AS delivery_id
 SELECT e.id, e.version, e.tenant, e.status, e.timeout, e.max_concurrency, e.rate_limit, e.format = 'data',
        e.send_fingerprint, e.url, e.url_credentials, e.reconcile_url,
        e.reconcile_credentials, e.headers::text, e.signature, e.signature_format::text, e.secret,
-       e.old_secrets::text, h.epoch, h.failures, h.distress, h.failing_since, h.last_success_at,
+       e.old_secrets::text, h.epoch, h.failures, h.distress, h.failing_since,
+       -- An owner stores what it takes for a first success, and that tells of the recovery after a reset.
+       CASE WHEN h.alerted_since IS NULL OR h.failures > 0 THEN h.last_success_at END,
        h.probe_gap, h.next_probe_at, h.hold_until
   FROM hookd.endpoints e JOIN hookd.endpoint_health h ON h.endpoint_id = e.id
  WHERE e.id = ANY (@endpoint_ids::bigint[]);

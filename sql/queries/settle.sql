@@ -50,6 +50,8 @@ WITH held AS MATERIALIZED (
     SELECT r.*, q.place, q.tenant, q.trigger, q.claimed_at, q.sent_revision, q.sent_guarantee, q.stop_reason,
            q.erased, q.attempt_count + 1 AS number,
            r.outcome = 'uncertain' AND q.sent_guarantee = 'reconcile' AS unresolved,
+           r.status_code = 410 AND e.disable_on_410 AND e.status = 'active'
+               AND q.sent_revision = e.revision AS gone,
            hookd.jitter(rules.retry_schedule[q.attempt_count + 1 - q.schedule_start]) AS gap,
            hookd.expiry(q.window_start, e, rules.retry_window) AS expiry
       FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[], @delays::interval[],
@@ -74,6 +76,13 @@ WITH held AS MATERIALIZED (
            CASE WHEN NOT erased THEN body END
       FROM held
         ON CONFLICT DO NOTHING
+), noted AS (
+    INSERT INTO hookd.notices (endpoint_id, type, count, event_ids, last_error)
+    SELECT endpoint_id, CASE WHEN unresolved THEN 'delivery.needs_reconciliation' ELSE 'gone' END, count(*),
+           (array_agg(event_id))[:10], max(detail)
+      FROM held
+     WHERE gone OR unresolved AND coalesce(stop_reason IN ('endpoint_disabled', 'erased'), true)
+     GROUP BY endpoint_id, unresolved
 ), settled AS (
     UPDATE hookd.queue q
        SET claim_token = NULL, claimed_at = NULL, lease_until = NULL, txid = pg_current_xact_id(),
@@ -83,6 +92,7 @@ WITH held AS MATERIALIZED (
            stop_reason = CASE WHEN h.outcome = 'succeeded' THEN 'delivered'
                               WHEN h.unresolved THEN nullif(nullif(h.stop_reason, 'endpoint_disabled'), 'erased')
                               WHEN h.stop_reason IS NOT NULL THEN h.stop_reason
+                              WHEN h.gone THEN 'endpoint_disabled'
                               WHEN h.sent_guarantee = 'at_most_once' THEN 'at_most_once'
                               WHEN h.gap IS NULL THEN 'exhausted'
                               WHEN h.expiry <= now() THEN 'expired' END,

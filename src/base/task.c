@@ -1,6 +1,7 @@
 #include "base/task.h"
 
 #include <event2/event.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -97,6 +98,12 @@ struct task *task_start(struct event_base *loop, const struct task_steps *steps,
     timer_init(&task->launch, loop, launch, task);
     launch(task);
     return task;
+}
+
+void task_wait(const struct task *task, usec patience)
+{
+    if (task && task->on_signal)
+        poll(&(struct pollfd){task->signal_fd, POLLIN}, 1, (int)(patience / MILLISECOND));
 }
 
 void task_abandon(struct task *task)

@@ -1,6 +1,8 @@
 /* task.h: runs a function that blocks on a thread of its own, and reports back on the loop. */
 #pragma once
 
+#include "base/clock.h"
+
 struct event_base;
 struct task;
 
@@ -12,6 +14,9 @@ struct task_steps {
 
 /* `steps` must be static. Only `work` may touch `arg` until `done` runs. */
 struct task *task_start(struct event_base *loop, const struct task_steps *steps, void *arg);
+
+/* Blocks until `work` has returned, or for `patience` at most: for a stop. Accepts NULL. */
+void task_wait(const struct task *task, usec patience);
 
 /* Returns at once; `done` will not run. Accepts NULL. */
 void task_abandon(struct task *task);

@@ -68,7 +68,7 @@ void lane_release(struct lane *lane)
         return;
     scheduler_leave(&lane->dispatcher->scheduler, &lane->seat);
     endpoint_release(lane->endpoint);
-    free(lane->last_error);
+    health_news_clear(&lane->news);
     free(lane);
 }
 
@@ -111,13 +111,13 @@ void lane_finish(struct lane *lane, unsigned cost, const struct feedback *feedba
                  const char *error)
 {
     struct dispatcher *dispatcher = lane->dispatcher;
-    bool was_open = lane->seat.throttle.health.probe_gap > 0;
+    const struct health before = lane->seat.throttle.health;
     bool changed = scheduler_finish(&dispatcher->scheduler, &lane->seat, cost, feedback,
                                     dispatch_now(dispatcher));
 
     lane->recently_used = true;
     if (changed)
-        lane_health_changed(lane, was_open, error);
+        lane_health_changed(lane, &before, error);
     session_reschedule(dispatcher);
 }
 

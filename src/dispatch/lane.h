@@ -21,7 +21,7 @@ struct lane {
     struct endpoint *endpoint; /* NULL until first read */
     int64_t newest_version;    /* that has been heard of */
     int64_t health_epoch;
-    char *last_error;      /* not yet stored */
+    struct health_news news;
     struct volley *volley; /* of a drill, or NULL */
     bool makes_way;        /* for that volley: nothing is claimed until it has its slots */
     struct seat seat;

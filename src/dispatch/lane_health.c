@@ -14,7 +14,7 @@ static void log_breaker(const struct lane *lane, bool was_open)
 
     if (open && !was_open) {
         log_info("endpoint %s: breaker opened: %s", id_format("ep", lane->id).text,
-                 lane->last_error ? lane->last_error : "it keeps failing");
+                 lane->news.last_error ? lane->news.last_error : "it keeps failing");
     } else if (was_open && !open) {
         log_info("endpoint %s: breaker closed", id_format("ep", lane->id).text);
     }
@@ -31,7 +31,22 @@ static void tell_owner(const struct lane *lane)
     settle_add(lane->dispatcher, news);
 }
 
-void lane_health_changed(struct lane *lane, bool was_open, const char *error)
+static void note_news(struct lane *lane, const struct health *before, const char *error)
+{
+    struct health_news *news = &lane->news;
+    bool failing = lane->seat.throttle.health.failures > 0;
+
+    if (failing && error) {
+        free(news->last_error);
+        news->last_error = mem_strdup(error);
+    } else if (!failing && before->failures >= lane->dispatcher->config->alert_after_failures) {
+        free(news->ended_error);
+        news->ended_error = mem_strdup(news->last_error);
+        news->ended_since = before->failing_since;
+    }
+}
+
+void lane_health_changed(struct lane *lane, const struct health *before, const char *error)
 {
     struct list *to_save = &lane->dispatcher->lanes.to_save;
 
@@ -39,9 +54,8 @@ void lane_health_changed(struct lane *lane, bool was_open, const char *error)
         tell_owner(lane);
         return;
     }
-    free(lane->last_error);
-    lane->last_error = mem_strdup(error);
-    log_breaker(lane, was_open);
+    note_news(lane, before, error);
+    log_breaker(lane, before->probe_gap > 0);
     if (!lane->to_save.list)
         lane_hold(lane);
     if (lane->to_save.list != to_save)
@@ -56,13 +70,14 @@ bool lanes_add_save(struct dispatcher *dispatcher, struct db_call *call)
     if (lanes->to_save.count == 0)
         return true;
 
-    struct health_columns columns = health_add_save(call);
+    struct health_columns columns = health_add_save(call, dispatcher->config->alert_after_failures);
     while (lanes->to_save.first && lanes->saving.count < MOST_SAVED) {
         struct lane *lane = LIST_ITEM(lanes->to_save.first, struct lane, to_save);
 
         health_add_row(&columns, lane->id,
                        &(struct stored_health){lane->health_epoch, lane->seat.throttle.health},
-                       lane->last_error);
+                       &lane->news);
+        health_news_clear(&lane->news);
         list_move(&lanes->saving, &lane->to_save);
     }
     return lanes->to_save.count == 0;

@@ -8,7 +8,7 @@
 #include "dispatch/lane.h"
 
 /* `error` describes a failure, and may be NULL. */
-void lane_health_changed(struct lane *lane, bool was_open, const char *error);
+void lane_health_changed(struct lane *lane, const struct health *before, const char *error);
 
 /* Adds the storing of changed health to a round. True if that is all of it. */
 bool lanes_add_save(struct dispatcher *dispatcher, struct db_call *call);

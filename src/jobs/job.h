@@ -12,6 +12,8 @@ struct job_type {
     /* Takes one step, which must end in job_finish(), now or later. */
     void (*step)(struct job *job);
     usec gap; /* between steps while there is nothing to do */
+    /* Frees `state`, if a step has set it. No callback may follow. */
+    void (*stop)(struct job *job);
 };
 
 struct job {
@@ -20,8 +22,13 @@ struct job {
     struct event_base *loop;
     struct db *db; /* shared by all jobs */
     struct timer next_step;
+    usec gap;
     bool failing;
+    void *state;
 };
+
+/* Shortens the gap, so that the job is not much late for something that takes `period`. */
+void job_keep_up_with(struct job *job, usec period);
 
 /* Ends a step. With `more`, the next follows at once. */
 void job_finish(struct job *job, bool more);

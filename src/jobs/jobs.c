@@ -2,11 +2,14 @@
 
 #include "base/log.h"
 #include "base/mem.h"
+#include "jobs/alerts.h"
 #include "jobs/job.h"
+#include "jobs/outbox.h"
 #include "jobs/replays.h"
 #include "jobs/reseal.h"
 #include "sql/embedded.h"
 
+#define SHORTEST_GAP (250 * MILLISECOND)
 #define RETRY_GAP (5 * SECOND)
 
 static void open_days(struct job *job)
@@ -19,6 +22,9 @@ static const struct job_type types[] = {
     {"partitions", open_days, HOUR},
     {"replays", replays_step, 500 * MILLISECOND},
     {"auto_replay", replays_start_automatic, SECOND},
+    {"alerts", alerts_raise, 250 * MILLISECOND},
+    {"health", alerts_watch, MINUTE},
+    {"mail", outbox_send, 500 * MILLISECOND, outbox_stop},
 };
 
 struct jobs {
@@ -26,10 +32,15 @@ struct jobs {
     struct job all[COUNT_OF(types)];
 };
 
+void job_keep_up_with(struct job *job, usec period)
+{
+    job->gap = CLAMP(period / 10, SHORTEST_GAP, job->type->gap);
+}
+
 void job_finish(struct job *job, bool more)
 {
     job->failing = false;
-    timer_set(&job->next_step, more ? 0 : job->type->gap);
+    timer_set(&job->next_step, more ? 0 : job->gap);
 }
 
 void job_fail(struct job *job, const struct error *err)
@@ -38,7 +49,7 @@ void job_fail(struct job *job, const struct error *err)
         log_write(err->kind == ERROR_UNAVAILABLE ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR, "%s: %s",
                   job->type->name, err->detail);
     job->failing = true;
-    timer_set(&job->next_step, MIN(job->type->gap, RETRY_GAP));
+    timer_set(&job->next_step, MIN(job->gap, RETRY_GAP));
 }
 
 static void on_result(const struct db_result *result, void *arg)
@@ -76,6 +87,7 @@ struct jobs *jobs_new(struct event_base *loop, const struct config *config)
         struct job *job = &jobs->all[i];
 
         *job = (struct job){.type = &types[i], .config = config, .loop = loop, .db = jobs->db};
+        job->gap = job->type->gap;
         timer_init(&job->next_step, loop, on_due, job);
         timer_set(&job->next_step, MIN(job->type->gap, SECOND));
     }
@@ -87,7 +99,12 @@ void jobs_free(struct jobs *jobs)
     if (!jobs)
         return;
     db_free(jobs->db);
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        timer_destroy(&jobs->all[i].next_step);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        struct job *job = &jobs->all[i];
+
+        if (job->state)
+            job->type->stop(job);
+        timer_destroy(&job->next_step);
+    }
     free(jobs);
 }

@@ -167,9 +167,17 @@ void endpoint_release(struct endpoint *endpoint)
     free(endpoint);
 }
 
-struct health_columns health_add_save(struct db_call *call)
+void health_news_clear(struct health_news *news)
+{
+    free(news->last_error);
+    free(news->ended_error);
+    *news = (struct health_news){0};
+}
+
+struct health_columns health_add_save(struct db_call *call, unsigned alert_after_failures)
 {
     db_call_add(call, &sql_health_save);
+    db_bind_int(call, "alert_after_failures", alert_after_failures);
     return (struct health_columns){
         .endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64),
         .epochs = db_bind_array(call, "epochs", DB_INT32),
@@ -181,6 +189,8 @@ struct health_columns health_add_save(struct db_call *call)
         .probe_gaps = db_bind_array(call, "probe_gaps", DB_DURATION),
         .next_probes = db_bind_array(call, "next_probes", DB_TIME),
         .holds = db_bind_array(call, "holds", DB_TIME),
+        .ended_since = db_bind_array(call, "ended_since", DB_TIME),
+        .ended_errors = db_bind_array(call, "ended_errors", DB_TEXT),
     };
 }
 
@@ -190,7 +200,7 @@ static void add_unless_zero(struct db_argument *column, usec value)
 }
 
 void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
-                    const struct stored_health *stored, const char *last_error)
+                    const struct stored_health *stored, const struct health_news *news)
 {
     const struct health *health = &stored->health;
 
@@ -200,8 +210,10 @@ void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
     db_add_number(columns->distress, health->distress);
     add_unless_zero(columns->failing_since, health->failing_since);
     add_unless_zero(columns->last_successes, health->last_success_at);
-    db_add_text(columns->last_errors, last_error);
+    db_add_text(columns->last_errors, news->last_error);
     add_unless_zero(columns->probe_gaps, health->probe_gap);
     add_unless_zero(columns->next_probes, health->next_probe_at);
     add_unless_zero(columns->holds, health->hold_until);
+    add_unless_zero(columns->ended_since, news->ended_since);
+    db_add_text(columns->ended_errors, news->ended_error);
 }

@@ -56,10 +56,19 @@ void endpoint_release(struct endpoint *endpoint); /* accepts NULL */
 struct health_columns {
     struct db_argument *endpoint_ids, *epochs, *failures, *distress, *failing_since;
     struct db_argument *last_successes, *last_errors, *probe_gaps, *next_probes, *holds;
+    struct db_argument *ended_since, *ended_errors;
 };
 
-struct health_columns health_add_save(struct db_call *call);
+/* What has happened since an endpoint's health was last stored. Zeroed is nothing. */
+struct health_news {
+    char *last_error;
+    /* An outage that was worth an alert, and is already over. */
+    usec ended_since;
+    char *ended_error;
+};
 
-/* A NULL `last_error` keeps the stored one. */
+void health_news_clear(struct health_news *news);
+
+struct health_columns health_add_save(struct db_call *call, unsigned alert_after_failures);
 void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
-                    const struct stored_health *stored, const char *last_error);
+                    const struct stored_health *stored, const struct health_news *news);

@@ -4,6 +4,7 @@ from .api import ADMIN_KEY, Api, Response, parse_time, time_from_now
 from .certificates import Authority
 from .daemon import BINARY, ROOT, Daemon, environment, run_hookd
 from .dns import DnsServer
+from .mail import MailServer
 from .pooler import Pooler
 from .postgres import Cluster, Database
 from .proxy import Proxy
@@ -24,6 +25,7 @@ __all__ = [
     "Daemon",
     "Database",
     "DnsServer",
+    "MailServer",
     "Pooler",
     "Proxy",
     "Publisher",

@@ -1,0 +1,26 @@
+-- name: raise
+SELECT hookd.raise_alerts(@most::integer, @mail::boolean, @disable_after::text, @link::text);
+
+-- name: watch
+-- What the passing of time alone brings about. Pauses do not count, since resuming resets health.
+WITH overdue AS MATERIALIZED (
+    SELECT h.endpoint_id FROM hookd.endpoint_health h JOIN hookd.endpoints e ON e.id = h.endpoint_id
+     WHERE h.failing_since <= now() - @alert_after::interval AND h.notified_at IS NULL
+       AND e.status = 'active'
+     LIMIT @most::integer FOR NO KEY UPDATE OF h SKIP LOCKED
+), marked AS (
+    UPDATE hookd.endpoint_health h SET notified_at = now(), alerted_since = h.failing_since
+     WHERE h.endpoint_id = ANY (ARRAY(SELECT endpoint_id FROM overdue))
+    RETURNING h.*
+)
+INSERT INTO hookd.notices (endpoint_id, type, failing_since, last_error)
+SELECT endpoint_id, 'endpoint.failing', failing_since, last_error FROM marked;
+-- Silence proves little: an endpoint that has not failed since its time ran out is spared if it only
+-- stumbled, or if it is about to be tried again, as when the daemons have been off.
+SELECT hookd.disable(ARRAY(
+    SELECT e.id FROM hookd.endpoint_health h JOIN hookd.endpoints e ON e.id = h.endpoint_id
+     WHERE h.failing_since <= now() - @disable_after::interval AND e.status = 'active'
+       AND (h.failing_since <= h.last_failure_at - @disable_after
+            OR h.failures >= @alert_after_failures::integer
+           AND NOT EXISTS (SELECT FROM hookd.queue WHERE endpoint_id = e.id AND due_at <= now()))
+     LIMIT @most::integer FOR NO KEY UPDATE OF h SKIP LOCKED), 'failing') = @most;

@@ -1,0 +1,10 @@
+/* alerts.h: the jobs behind alerts. Their work is in sql/migrations/0011_alerts.sql. */
+#pragma once
+
+#include "jobs/job.h"
+
+/* Turns notices into events, and into mail in the outbox. */
+void alerts_raise(struct job *job);
+
+/* Alerts of, and disables, endpoints that have been failing for long. */
+void alerts_watch(struct job *job);
