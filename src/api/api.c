@@ -6,6 +6,7 @@
 #include "base/scan.h"
 #include "store/ingest.h"
 #include "store/keyring.h"
+#include "store/payload.h"
 
 enum {
     SMALL_BODY_SIZE = 512 * KIB,
@@ -179,6 +180,7 @@ struct api *api_new(struct event_base *loop, const struct api_options *options, 
                                                 .deadline = 5 * SECOND});
     api->ingest = ingest_new(loop, config->database_url);
     api->keyring = keyring_new(loop, config->database_url);
+    api->fingerprinter = fingerprinter_new(loop);
     api->server =
         http_server_new(loop,
                         &(struct http_options){.listen = config->listen,
@@ -216,6 +218,7 @@ void api_free(struct api *api)
     keyring_free(api->keyring);
     ingest_free(api->ingest);
     db_free(api->db);
+    fingerprinter_free(api->fingerprinter);
     http_server_free(api->server);
     free(api);
 }

@@ -14,6 +14,7 @@ struct api {
     struct db *db;
     struct ingest *ingest;
     struct keyring *keyring;
+    struct fingerprinter *fingerprinter;
     bool ready;
     usec next_complaint; /* failures of the database are logged once a second at most */
 };

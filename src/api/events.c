@@ -6,8 +6,8 @@
 #include "base/quantity.h"
 #include "base/scan.h"
 #include "db/json.h"
-#include "policy/fingerprint.h"
 #include "store/ingest.h"
+#include "store/payload.h"
 
 const struct field event_fields[] = {
     {"tenant", FIELD_NAME, .required = true},
@@ -186,6 +186,28 @@ void events_publish_batch(struct call *call)
         call_fail(call, &err);
 }
 
+/* An event's JSON, open for its fingerprint. */
+struct showing {
+    struct call *call;
+    struct buf json;
+};
+
+static void on_fingerprinted(const struct payload *payload, void *arg)
+{
+    struct showing *showing = arg;
+    struct error err;
+
+    if (payload) {
+        buf_printf(&showing->json, ",\"fingerprint\":\"%s\"}", payload->fingerprint);
+        call_reply(showing->call, 0, &showing->json);
+    } else {
+        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded", "too many large events are being read");
+        call_fail(showing->call, &err);
+        buf_free(&showing->json);
+    }
+    free(showing);
+}
+
 static void reply_event(struct call *call, const struct db_result *result)
 {
     struct db_rows row;
@@ -194,19 +216,19 @@ static void reply_event(struct call *call, const struct db_result *result)
     if (!call_find_row(&row, call, result))
         return;
     db_row_to_open_json(&json, &row);
-    if (db_named_text(&row, "data")) {
-        const char *pointers = db_named_text(&row, "_key_fields");
-        json_t *key_fields = pointers ? json_loads(pointers, 0, NULL) : NULL;
 
-        buf_printf(
-            &json, ",\"fingerprint\":\"%s\"}",
-            fingerprint_of(db_named_bytes(&row, "type"), db_named_bytes(&row, "data"), key_fields)
-                .text);
-        json_decref(key_fields);
+    const struct payload payload = {.type = db_named_text(&row, "type"),
+                                    .data = db_named_bytes(&row, "data"),
+                                    .key_fields = db_named_text(&row, "_key_fields")};
+    if (payload.data.data) {
+        struct showing *showing = NEW(struct showing);
+
+        *showing = (struct showing){call, json};
+        fingerprinter_submit(call->api->fingerprinter, &payload, on_fingerprinted, showing);
     } else {
         buf_add_text(&json, ",\"fingerprint\":null}");
+        call_reply(call, 0, &json);
     }
-    call_reply(call, 0, &json);
 }
 
 void events_get(struct call *call)

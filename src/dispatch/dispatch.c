@@ -75,6 +75,7 @@ struct dispatcher *dispatch_new(struct event_base *loop, const struct dispatch_o
     dispatcher->loop = loop;
     dispatcher->config = config;
     dispatcher->net = net;
+    dispatcher->fingerprinter = fingerprinter_new(loop);
     dispatcher->slot_size = PAYLOAD_BUDGET / options->max_in_flight;
     dispatcher->scheduler.fair.capacity = options->max_in_flight;
     timer_init(&dispatcher->stop_check, loop, check_stopped, dispatcher);
@@ -113,7 +114,8 @@ void dispatch_free(struct dispatcher *dispatcher)
 {
     if (!dispatcher)
         return;
-    /* The pools go first: their callbacks give back what they hold, and only set timers. */
+    /* These go first: their callbacks give back what they hold, and only set timers. */
+    fingerprinter_free(dispatcher->fingerprinter);
     db_free(dispatcher->session.db);
     db_free(dispatcher->chores);
     db_free(dispatcher->reads);

@@ -18,6 +18,7 @@ struct dispatcher {
     struct event_base *loop;
     const struct config *config;
     struct net *net;
+    struct fingerprinter *fingerprinter;
     struct db *reads;       /* small and quick */
     struct db *large_reads; /* big payloads, so that they delay no small ones */
     struct db *chores;      /* scans and bulk writes */

@@ -6,21 +6,7 @@
 #include "base/encoding.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "policy/fingerprint.h"
 #include "policy/headers.h"
-
-struct payload payload_read(struct db_rows *row)
-{
-    struct payload payload;
-
-    payload.event_id = db_read_uuid(row);
-    payload.type = db_read_text(row);
-    payload.timestamp = db_read_time(row);
-    payload.idempotency_key = db_read_text(row);
-    payload.data = db_read_bytes(row);
-    payload.key_fields = db_read_text(row);
-    return payload;
-}
 
 void message_add_body(struct buf *body, const struct endpoint *endpoint,
                       const struct payload *payload)
@@ -82,15 +68,6 @@ static void add_own_headers(struct buf *headers, const struct endpoint *endpoint
     }
 }
 
-static void add_fingerprint(struct buf *headers, const struct payload *payload)
-{
-    json_t *key_fields = payload->key_fields ? json_loads(payload->key_fields, 0, NULL) : NULL;
-
-    buf_printf(headers, "hookd-fingerprint: %s\n",
-               fingerprint_of(span_of(payload->type), payload->data, key_fields).text);
-    json_decref(key_fields);
-}
-
 void message_add_headers(struct buf *headers, const struct endpoint *endpoint,
                          const struct url *url, const struct payload *payload,
                          int64_t attempt_number)
@@ -111,5 +88,5 @@ void message_add_headers(struct buf *headers, const struct endpoint *endpoint,
     if (endpoint->header_count > 0)
         add_own_headers(headers, endpoint, payload);
     if (has_body && endpoint->send_fingerprint)
-        add_fingerprint(headers, payload);
+        buf_printf(headers, "hookd-fingerprint: %s\n", payload->fingerprint);
 }

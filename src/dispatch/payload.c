@@ -26,19 +26,55 @@ static int compare_wanted(const void *a, const void *b)
                         &((const struct wanted *)b)->event_id);
 }
 
+static void on_fingerprinted(const struct payload *payload, void *arg)
+{
+    struct list *attempts = arg;
+
+    LIST_EACH (attempt, attempts, struct attempt, link) {
+        attempt->lane->dispatcher->loading--;
+        if (payload)
+            attempt_send(attempt, payload);
+        else
+            attempt_put_off(attempt);
+    }
+    free(attempts);
+}
+
+/* One fingerprint serves all of an event's attempts. */
+static void send_with_fingerprint(struct dispatcher *dispatcher, struct list *attempts,
+                                  const struct payload *payload)
+{
+    struct list *waiting = NEW(struct list);
+
+    dispatcher->loading += attempts->count;
+    while (attempts->first)
+        list_move(waiting, attempts->first);
+    fingerprinter_submit(dispatcher->fingerprinter, payload, on_fingerprinted, waiting);
+}
+
+static bool needs_fingerprint(const struct attempt *attempt, const struct payload *payload)
+{
+    return attempt->endpoint->send_fingerprint && !attempt->lease.lookup && payload->data.data;
+}
+
 static void send_all_for(struct read *read, const struct payload *payload)
 {
     const struct wanted key = {.event_id = payload->event_id};
     struct wanted *end = read->wanted + read->count;
     struct wanted *next = bsearch(&key, read->wanted, read->count, sizeof key, compare_wanted);
+    struct list unready = {0};
 
     while (next > read->wanted && compare_wanted(next - 1, &key) == 0)
         next--;
     for (; next < end && compare_wanted(next, &key) == 0; next++) {
-        if (next->attempt)
+        if (next->attempt && needs_fingerprint(next->attempt, payload))
+            list_append(&unready, &next->attempt->link);
+        else if (next->attempt)
             attempt_send(next->attempt, payload);
         next->attempt = NULL;
     }
+    if (unready.count > 0)
+        send_with_fingerprint(read->dispatcher, &unready, payload);
 }
 
 static void on_read(const struct db_result *result, void *arg)

@@ -99,5 +99,7 @@ struct result *reply_to_lookup(const struct lease *lease, const struct net_reply
     result->outcome = "inconclusive";
     if (reply->exchange.status == 200)
         read_answer(result, reply);
+    else if (!result->detail)
+        result->detail = result_text(span_of("only a 200 answers a look-up"));
     return result;
 }

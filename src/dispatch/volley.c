@@ -31,7 +31,8 @@ struct volley {
     usec claimed_at; /* monotonic */
     usec hold;       /* a Retry-After that the endpoint's new owner has not heard of */
     struct buf body;
-    unsigned awaited;
+    char *kind; /* of all its requests */
+    unsigned claimed, awaited;
     struct shot shots[];
 };
 
@@ -68,6 +69,7 @@ static void volley_free(struct volley *volley)
     list_remove(&volley->link);
     timer_destroy(&volley->next_step);
     buf_free(&volley->body);
+    free(volley->kind);
     free(volley);
 }
 
@@ -137,16 +139,15 @@ static void on_reply(const struct net_reply *reply, void *arg)
         record(volley);
 }
 
-static void sign(struct buf *headers, const struct volley *volley, const struct payload *payload,
-                 struct span kind)
+static void sign(struct buf *headers, const struct volley *volley, const struct payload *payload)
 {
     struct signer *signer = volley->endpoint->signer;
     struct id_text id = uuid_format(&payload->event_id);
     usec now = dispatch_now(volley->lane->dispatcher);
 
-    if (span_is(kind, "stale_timestamp"))
+    if (strcmp(volley->kind, "stale_timestamp") == 0)
         now -= STALENESS;
-    if (span_is(kind, "wrong_signature"))
+    if (strcmp(volley->kind, "wrong_signature") == 0)
         signer_sign_wrongly(signer, headers, id.text, now, buf_span(&volley->body));
     else
         signer_sign(signer, headers, id.text, now, buf_span(&volley->body));
@@ -159,7 +160,7 @@ static usec timeout_of(const struct volley *volley)
     return own ? own : volley->lane->dispatcher->config->request_timeout;
 }
 
-static void send_shot(struct shot *shot, const struct payload *payload, struct span kind)
+static void send_shot(struct shot *shot, const struct payload *payload)
 {
     const struct volley *volley = shot->volley;
     struct dispatcher *dispatcher = volley->lane->dispatcher;
@@ -174,45 +175,55 @@ static void send_shot(struct shot *shot, const struct payload *payload, struct s
 
     request.send_by += request.timeout;
     message_add_headers(&headers, volley->endpoint, request.url, payload, shot->number);
-    sign(&headers, volley, payload, kind);
+    sign(&headers, volley, payload);
     request.headers = buf_text(&headers);
     dispatcher->drills.in_flight++;
     net_send(dispatcher->net, &request, on_reply, shot);
     buf_free(&headers);
 }
 
-static void send_all(struct volley *volley, struct db_rows requests, struct db_rows event)
-{
-    if (!db_next(&event))
-        return;
-
-    struct payload payload = payload_read(&event);
-    if (!payload.data.data)
-        return;
-    message_add_body(&volley->body, volley->endpoint, &payload);
-    while (db_next(&requests)) {
-        struct shot *shot = &volley->shots[volley->awaited++];
-
-        shot->number = db_read_int(&requests);
-        send_shot(shot, &payload, db_read_bytes(&requests));
-    }
-}
-
-static void on_claimed(const struct db_result *result, void *arg)
+/* With no payload, it only gives the claim back. */
+static void send_all(const struct payload *payload, void *arg)
 {
     struct volley *volley = arg;
     const struct lane *lane = volley->lane;
     usec start_by = volley->claimed_at + claim_time_to_start(lane->dispatcher->config);
 
-    if (result->status == DB_REJECTED)
-        log_warn("a drill could not go on: %s", result->error.detail);
     /* While the lane is still owned, any later owner's census is sure to see this claim. */
-    if (db_committed(result) && lane->owned && clock_monotonic() <= start_by)
-        send_all(volley, db_rows_of(result, 1), db_last_rows(result));
+    if (payload && lane->owned && clock_monotonic() <= start_by) {
+        message_add_body(&volley->body, volley->endpoint, payload);
+        while (volley->awaited < volley->claimed)
+            send_shot(&volley->shots[volley->awaited++], payload);
+    }
     for (size_t i = volley->awaited; i < volley->plan.count; i++)
         free_slot(&volley->shots[i], NULL);
     if (volley->awaited == 0)
         timer_set(&volley->next_step, 0);
+}
+
+static struct payload read_claim(struct volley *volley, const struct db_result *result)
+{
+    struct db_rows event = db_last_rows(result);
+
+    for (struct db_rows requests = db_rows_of(result, 1); db_next(&requests);) {
+        volley->shots[volley->claimed++].number = db_read_int(&requests);
+        if (!volley->kind)
+            volley->kind = mem_strdup(db_read_text(&requests));
+    }
+    return db_next(&event) ? payload_read(&event) : (struct payload){0};
+}
+
+static void on_claimed(const struct db_result *result, void *arg)
+{
+    struct volley *volley = arg;
+    struct payload payload = db_committed(result) ? read_claim(volley, result) : (struct payload){0};
+
+    if (result->status == DB_REJECTED)
+        log_warn("a drill could not go on: %s", result->error.detail);
+    if (payload.data.data && volley->endpoint->send_fingerprint)
+        fingerprinter_submit(volley->lane->dispatcher->fingerprinter, &payload, send_all, volley);
+    else
+        send_all(payload.data.data ? &payload : NULL, volley);
 }
 
 static void claim(struct volley *volley, unsigned count)

@@ -1,0 +1,141 @@
+#include "store/payload.h"
+
+#include "base/list.h"
+#include "base/mem.h"
+#include "base/task.h"
+#include "policy/fingerprint.h"
+
+enum {
+    MOST_ON_THE_LOOP = 32 * KIB,
+    MOST_WAITING = 256 * MIB
+};
+
+struct fingerprinter {
+    struct event_base *loop;
+    struct list jobs; /* the first belongs to `task` */
+    struct task *task;
+    size_t bytes;
+};
+
+struct job {
+    struct link link;
+    struct fingerprinter *fingerprinter;
+    struct payload payload; /* owns its strings */
+    struct fingerprint fingerprint;
+    fingerprinted *done;
+    void *arg;
+};
+
+struct payload payload_read(struct db_rows *row)
+{
+    struct payload payload = {0};
+
+    payload.event_id = db_read_uuid(row);
+    payload.type = db_read_text(row);
+    payload.timestamp = db_read_time(row);
+    payload.idempotency_key = db_read_text(row);
+    payload.data = db_read_bytes(row);
+    payload.key_fields = db_read_text(row);
+    return payload;
+}
+
+static void work_out(void *arg)
+{
+    struct job *job = arg;
+    struct payload *payload = &job->payload;
+    json_t *key_fields = payload->key_fields ? json_loads(payload->key_fields, 0, NULL) : NULL;
+
+    job->fingerprint = fingerprint_of(span_of(payload->type), payload->data, key_fields);
+    payload->fingerprint = job->fingerprint.text;
+    json_decref(key_fields);
+}
+
+static struct payload copy_of(const struct payload *payload)
+{
+    struct payload copy = *payload;
+
+    copy.type = mem_strdup(payload->type);
+    copy.idempotency_key = mem_strdup(payload->idempotency_key);
+    copy.data.data = mem_copy(payload->data.data, payload->data.size);
+    copy.key_fields = mem_strdup(payload->key_fields);
+    return copy;
+}
+
+static void job_free(void *arg)
+{
+    struct job *job = arg;
+
+    free((char *)job->payload.type);
+    free((char *)job->payload.idempotency_key);
+    free((char *)job->payload.data.data);
+    free((char *)job->payload.key_fields);
+    free(job);
+}
+
+static void on_worked_out(void *arg);
+
+static void start_next(struct fingerprinter *fingerprinter)
+{
+    static const struct task_steps steps = {work_out, on_worked_out, job_free};
+    struct job *next = LIST_ITEM(fingerprinter->jobs.first, struct job, link);
+
+    if (next && !fingerprinter->task)
+        fingerprinter->task = task_start(fingerprinter->loop, &steps, next);
+}
+
+static void on_worked_out(void *arg)
+{
+    struct job *job = arg;
+    struct fingerprinter *fingerprinter = job->fingerprinter;
+
+    list_remove(&job->link);
+    fingerprinter->bytes -= job->payload.data.size;
+    fingerprinter->task = NULL;
+    start_next(fingerprinter);
+    job->done(&job->payload, job->arg);
+}
+
+void fingerprinter_submit(struct fingerprinter *fingerprinter, const struct payload *payload,
+                          fingerprinted *done, void *arg)
+{
+    if (payload->data.size <= MOST_ON_THE_LOOP) {
+        struct job job = {.payload = *payload};
+
+        work_out(&job);
+        done(&job.payload, arg);
+    } else if (fingerprinter->bytes + payload->data.size > MOST_WAITING) {
+        done(NULL, arg);
+    } else {
+        struct job *job = NEW(struct job);
+
+        *job = (struct job){
+            .fingerprinter = fingerprinter, .payload = copy_of(payload), .done = done, .arg = arg};
+        list_append(&fingerprinter->jobs, &job->link);
+        fingerprinter->bytes += payload->data.size;
+        start_next(fingerprinter);
+    }
+}
+
+struct fingerprinter *fingerprinter_new(struct event_base *loop)
+{
+    struct fingerprinter *fingerprinter = NEW(struct fingerprinter);
+
+    fingerprinter->loop = loop;
+    return fingerprinter;
+}
+
+void fingerprinter_free(struct fingerprinter *fingerprinter)
+{
+    if (!fingerprinter)
+        return;
+    task_wait(fingerprinter->task, 10 * SECOND); /* it uses OpenSSL, which is torn down at exit */
+    for (struct job *job; (job = LIST_TAKE(&fingerprinter->jobs, struct job, link));) {
+        job->done(NULL, job->arg);
+        if (fingerprinter->task)
+            task_abandon(fingerprinter->task);
+        else
+            job_free(job);
+        fingerprinter->task = NULL;
+    }
+    free(fingerprinter);
+}
