@@ -21,7 +21,6 @@ CREATE FUNCTION hookd.check_time(field text, value timestamptz) RETURNS boolean 
 RETURN CASE WHEN value < '0001-01-01Z' OR value >= '10000-01-01Z' THEN
     hookd.refuse(422, 'invalid_value', field || ': must be in the years 1 to 9999', field) END;
 
--- Of valid JSON.
 CREATE FUNCTION hookd.nesting(data text) RETURNS integer LANGUAGE sql IMMUTABLE
 RETURN (SELECT coalesce(max(depth), 0)::integer
           FROM (SELECT sum(CASE WHEN bracket IN ('[', '{') THEN 1 ELSE -1 END) OVER (ORDER BY n) AS depth
@@ -31,17 +30,21 @@ RETURN (SELECT coalesce(max(depth), 0)::integer
 CREATE FUNCTION hookd.check_data(data text) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     most integer := (SELECT max_event_size FROM hookd.settings);
+    cause text;
 BEGIN
     RETURN CASE
         WHEN data IS NULL THEN hookd.refuse(422, 'missing_field', 'data: is required', 'data')
         WHEN octet_length(data) > most THEN
             hookd.refuse(413, 'too_large', format('data: is %s bytes, and max_event_size is %s',
                                                   octet_length(data), most), 'data')
-        WHEN data::json IS NULL THEN NULL -- the cast refuses what is not JSON
-        WHEN octet_length(data) - octet_length(replace(replace(data, '[', ''), '{', '')) <= 256 THEN NULL
-        WHEN hookd.nesting(data) > 256 THEN
+        WHEN octet_length(data) - octet_length(replace(replace(data, '[', ''), '{', '')) > 256
+         AND hookd.nesting(data) > 256 THEN
             hookd.refuse(422, 'too_deep', 'data: is nested more than 256 levels deep', 'data')
+        ELSE data::json IS NOT NULL
     END;
+EXCEPTION WHEN invalid_text_representation THEN
+    GET STACKED DIAGNOSTICS cause = PG_EXCEPTION_DETAIL;
+    RETURN hookd.refuse(400, 'invalid_json', 'data: is not JSON: ' || cause, 'data');
 END $$;
 
 -- A literal is ambiguous between json and jsonb, and so takes this form.

@@ -35,8 +35,8 @@ SELECT *, event_id::text AS _cursor FROM hookd.api_events
  ORDER BY event_id DESC LIMIT @fetch::integer;
 
 -- name: erase
--- An unknown outcome stays up for review. The queue goes before the attempts: its row locks wait for a
--- reply that is being stored.
+-- An unknown outcome stays up for review. Deliveries and drills are locked before their replies are
+-- erased, which waits for a reply that is being stored.
 UPDATE hookd.events SET data = NULL
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND data IS NOT NULL;
 UPDATE hookd.queue
@@ -44,6 +44,8 @@ UPDATE hookd.queue
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND NOT erased;
 UPDATE hookd.attempts SET response_body = NULL
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND response_body IS NOT NULL;
+SELECT FROM hookd.drills WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text)
+ ORDER BY id FOR NO KEY UPDATE;
 UPDATE hookd.drill_requests r SET response_body = NULL FROM hookd.drills d
  WHERE d.event_id = @event_id::uuid AND hookd.visible(d.tenant, @scope::text) AND r.drill_id = d.id
    AND r.response_body IS NOT NULL;

@@ -122,13 +122,20 @@ SELECT count(*) FROM released;
 -- name: looked_up
 -- After "not_received" the attempt counts as failed, and the schedule goes on from there.
 WITH held AS MATERIALIZED (
-    SELECT r.*, q.place, q.tenant, q.attempt_count
+    SELECT r.*, q.place, q.tenant, q.attempt_count,
+           hookd.jitter(rules.retry_schedule[q.attempt_count - q.schedule_start]) AS gap,
+           hookd.expiry(q.window_start, e, rules.retry_window) AS expiry,
+           (SELECT a.started_at + coalesce(a.duration_ms, 0) * interval '1 ms' FROM hookd.attempts a
+             WHERE a.event_id = r.event_id AND a.endpoint_id = r.endpoint_id AND a.number = q.attempt_count
+             LIMIT 1) AS attempted_at
       FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[], @status_codes::integer[],
                   @details::text[], @result_ids::text[], @outcomes::text[])
            r (event_id, endpoint_id, token, status_code, detail, result_id, result),
-           LATERAL (SELECT ctid AS place, tenant, attempt_count FROM hookd.queue
+           LATERAL (SELECT ctid AS place, * FROM hookd.queue
                      WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id AND claim_token = r.token
-                     LIMIT 1) q
+                     LIMIT 1) q,
+           hookd.endpoints e, LATERAL hookd.rules(e, q.type) rules
+     WHERE e.id = r.endpoint_id
 ), recorded AS (
     INSERT INTO hookd.reconciliations
            (event_id, endpoint_id, attempt, status_code, tenant, kind, result, result_id, note)
@@ -143,13 +150,10 @@ WITH held AS MATERIALIZED (
            stop_reason = CASE WHEN h.result = 'processed' THEN 'delivered'
                               WHEN q.stop_reason IS NOT NULL THEN q.stop_reason
                               WHEN h.result = 'not_received' AND q.erased THEN 'erased'
-                              WHEN h.result = 'not_received'
-                               AND q.attempt_count - q.schedule_start >
-                                   (SELECT cardinality(rules.retry_schedule)
-                                      FROM hookd.endpoints e, LATERAL hookd.rules(e, q.type) rules
-                                     WHERE e.id = q.endpoint_id) THEN 'exhausted' END,
+                              WHEN h.result = 'not_received' AND h.gap IS NULL THEN 'exhausted' END,
            -- The gaps double up to six hours. After 100 look-ups it waits for a person.
-           due_at = CASE WHEN h.result <> 'inconclusive' THEN clock_timestamp()
+           due_at = CASE WHEN h.result <> 'inconclusive' THEN
+                             greatest(clock_timestamp(), least(h.attempted_at + h.gap, h.expiry))
                          WHEN q.lookup_count < 99 THEN
                              clock_timestamp() + hookd.jitter(least(
                                  greatest(@reconcile_delay::interval, '250 ms') * 2 ^ least(q.lookup_count + 1, 17),
