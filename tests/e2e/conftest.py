@@ -126,12 +126,20 @@ def api(hookd):
 
 
 @pytest.fixture(scope="module")
-def shared_hookd(shared_cluster):
+def shared_settings():
+    """The settings of `shared_hookd`. A module overrides this fixture to change them."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def shared_hookd(shared_cluster, shared_settings):
     """One daemon for a whole module, on a database of its own: see `shared_api`."""
     with (
         contextlib.closing(shared_cluster.create_database()) as database,
         contextlib.closing(DnsServer()) as dns,
-        contextlib.closing(Daemon(database_url=database.url, dns_servers=dns.address)) as daemon,
+        contextlib.closing(
+            Daemon(database_url=database.url, dns_servers=dns.address, **shared_settings)
+        ) as daemon,
     ):
         yield daemon.start()
 

@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from harness import CLOSE, Reply, stays, time_from_now
+from harness import CLOSE, Reply, stays, time_from_now, wait_until
 
 SECRET = "4111-1111"
 
@@ -87,6 +87,23 @@ def test_an_unknown_outcome_is_still_looked_up_but_never_sent_again(api, start_r
     oracle.release()
     api.wait_for_delivery(event, "cancelled", reason="erased")
     stays(lambda: len(receiver.requests) == 1, 0.2)
+
+
+def test_the_replies_to_a_drill_go_too(shared_api, receiver):
+    api = shared_api
+    event = api.publish()
+    receiver.script(Reply(200, SECRET), Reply(200, SECRET, hold=True))
+    endpoint = api.create_endpoint(receiver.url)
+    drill = api.post(f"/v1/endpoints/{endpoint['id']}/drills", {"event_id": event}).expect(202)
+    receiver.wait_for(2)
+    erase(api, event)
+    receiver.release()
+
+    def replies():
+        shown = api.get(f"/v1/drills/{drill['id']}").expect(200)["replies"]
+        return [(reply["status_code"], reply["response_body"]) for reply in shown]
+
+    wait_until(lambda: replies() == [(200, None), (200, None)])
 
 
 def test_a_key_still_holds_after_erasing(shared_api):

@@ -10,6 +10,7 @@ from .postgres import Cluster, Database
 from .proxy import Proxy
 from .publisher import Publisher
 from .receiver import CLOSE, HOLD, RESET, Receiver, Reply, Request
+from .redis_server import Redis
 from .waiting import in_parallel, stays, wait_until
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Proxy",
     "Publisher",
     "Receiver",
+    "Redis",
     "Reply",
     "Request",
     "Response",

@@ -13,9 +13,9 @@ from .waiting import TIMEOUT, wait_until
 
 
 class Pooler:
-    """`url` leads through it. Settings go by PgBouncer's names."""
+    """`url` leads through it. It admits the owner, or else `user`. Settings go by PgBouncer's names."""
 
-    def __init__(self, database, **settings):
+    def __init__(self, database, user=None, **settings):
         self._reservation = bind()
         self._directory = _owned_directory()
         self._port = self._reservation.getsockname()[1]
@@ -28,7 +28,7 @@ class Pooler:
             "auth_type": "trust",
             "auth_file": users,
         }
-        users.write_text(f'"{database.name}" ""\n')
+        users.write_text(f'"{user or database.name}" ""\n')
         config.write_text(
             f"[databases]\n* = host=127.0.0.1 port={database.cluster.port}\n[pgbouncer]\n"
             + "".join(f"{name} = {value}\n" for name, value in settings.items())
