@@ -2,8 +2,6 @@
 
 -- name: put
 SELECT CASE
-    WHEN @scope::text IS NOT NULL THEN
-        hookd.refuse(403, 'forbidden', 'only an admin key with no tenant may change event types')
     WHEN @name::text <> @type::text THEN
         hookd.refuse(422, 'invalid_value', 'name: differs from the name in the path', 'name')
     WHEN @type = '*' OR @type LIKE '%.*' THEN
@@ -29,6 +27,4 @@ SELECT *, json_build_array(created_at, name)::text AS _cursor FROM hookd.event_t
  ORDER BY created_at DESC, name DESC LIMIT @fetch::integer;
 
 -- name: delete
-SELECT hookd.refuse(403, 'forbidden', 'only an admin key with no tenant may change event types')
- WHERE @scope::text IS NOT NULL;
 DELETE FROM hookd.event_types WHERE name = @type::text RETURNING 1;

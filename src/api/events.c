@@ -201,7 +201,8 @@ static void on_fingerprinted(const struct payload *payload, void *arg)
         buf_printf(&showing->json, ",\"fingerprint\":\"%s\"}", payload->fingerprint);
         call_reply(showing->call, 0, &showing->json);
     } else {
-        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded", "too many large events are being read");
+        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded",
+                       "too many large events are being read");
         call_fail(showing->call, &err);
         buf_free(&showing->json);
     }

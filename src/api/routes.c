@@ -40,9 +40,9 @@ const struct route routes[] = {
     {"DELETE", "/v1/events/{event_id}/data", PERMIT_ADMIN, events_erase,
         .sql = &sql_events_erase, .status = 204},
 
-    {"GET", "/v1/event-types", PERMIT_READ_GLOBAL, page_answer,
+    {"GET", "/v1/event-types", PERMIT_READ, page_answer,
         .sql = &sql_event_types_list, .query = page_fields},
-    {"GET", "/v1/event-types/{type}", PERMIT_READ_GLOBAL, call_answer_row,
+    {"GET", "/v1/event-types/{type}", PERMIT_READ, call_answer_row,
         .sql = &sql_event_types_get},
     {"PUT", "/v1/event-types/{type}", PERMIT_ADMIN_GLOBAL, call_answer_row,
         .sql = &sql_event_types_put, .body = event_type_fields},

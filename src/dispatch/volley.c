@@ -216,7 +216,8 @@ static struct payload read_claim(struct volley *volley, const struct db_result *
 static void on_claimed(const struct db_result *result, void *arg)
 {
     struct volley *volley = arg;
-    struct payload payload = db_committed(result) ? read_claim(volley, result) : (struct payload){0};
+    struct payload payload =
+        db_committed(result) ? read_claim(volley, result) : (struct payload){0};
 
     if (result->status == DB_REJECTED)
         log_warn("a drill could not go on: %s", result->error.detail);

@@ -118,3 +118,19 @@ def test_a_key_still_holds_after_erasing(shared_api):
 
 def test_an_unknown_event_cannot_be_erased(shared_api):
     shared_api.delete(f"/v1/events/{uuid.uuid4()}/data").problem(404)
+
+
+def test_a_tenant_cannot_reach_anothers_event_or_delivery(shared_hookd, shared_api, receiver):
+    api = shared_api
+    receiver.script(Reply(500, SECRET))
+    api.create_endpoint(receiver.url, guarantee="reconcile")
+    event = api.publish({"card": SECRET})
+    path = f"/v1/deliveries/{api.wait_for_delivery(event, 'needs_reconciliation')['id']}"
+    key = api.post("/v1/keys", {"name": "a", "role": "admin", "tenant": "other"}).json["key"]
+    other = shared_hookd.client(key)
+    other.delete(f"/v1/events/{event}/data").problem(404)
+    other.get(f"{path}/verdict").problem(404)
+    other.post(f"{path}/resolve", {"resolution": "give_up"}).problem(404)
+    assert api.get(f"/v1/events/{event}").expect(200)["data"] == {"card": SECRET}
+    assert api.attempts(event_id=event)[0]["response_body"] == SECRET
+    assert api.delivery(event)["status"] == "needs_reconciliation"

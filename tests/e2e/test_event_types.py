@@ -28,6 +28,16 @@ def test_a_type_is_registered_replaced_and_removed(api):
     api.delete(PATH).problem(404)
 
 
+def test_a_tenant_may_read_the_catalogue_and_not_change_it(hookd, api):
+    stored = api.put(PATH, {"description": "An order was paid."}).expect(200)
+    token = api.post("/v1/tenants/acme/portal").json["token"]
+    key = api.post("/v1/keys", {"name": "a", "role": "admin", "tenant": "acme"}).json["key"]
+    for tenant in map(hookd.client, [token, key]):
+        assert tenant.list("/v1/event-types") == [tenant.get(PATH).expect(200)] == [stored]
+        tenant.put(PATH, {}).problem(403)
+        tenant.delete(PATH).problem(403)
+
+
 def test_the_catalogue_is_paged_newest_first(api):
     for name in ["b", "a", "c%2Fd%20%C3%A9"]:
         api.put(f"/v1/event-types/{name}").expect(200)
