@@ -61,7 +61,8 @@ def drill(api, endpoint, type="order.paid"):
 
     done = wait_until(ended)
     assert done["most_at_once"] == 16
-    assert [reply["status_code"] for reply in done["replies"]] == [200] * 16 + [401] * 2
+    replies = [reply["status_code"] or reply for reply in done["replies"]]
+    assert replies == [200] * 16 + [401] * 2
     return done["findings"]["duplicates"]["result"]
 
 

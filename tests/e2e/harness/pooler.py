@@ -13,7 +13,7 @@ from .waiting import TIMEOUT, wait_until
 
 
 class Pooler:
-    """`url` leads through it. It admits the owner, or else `user`. Settings go by PgBouncer's names."""
+    """`url` leads through it, for the owner or else `user`. Settings go by PgBouncer's names."""
 
     def __init__(self, database, user=None, **settings):
         self._reservation = bind()
