@@ -9,7 +9,10 @@ SELECT set_config('hookd.created', hookd.start_drill(
  WHERE e.id = @endpoint_id::bigint AND e.status <> 'deleted' AND hookd.visible(e.tenant, @scope::text);
 
 -- name: get
--- The drill @drill_id, or the one that this transaction has made.
+-- The drill @drill_id, or the one that this transaction has made. The lock keeps it from ending between
+-- the two reads, which would show it as done with a reply missing.
+SELECT FROM hookd.drills
+ WHERE id = @drill_id::bigint AND status = 'running' AND hookd.visible(tenant, @scope::text) FOR SHARE;
 SELECT r.number, r.kind, r.started_at, r.duration_ms, r.status_code, r.error, r.error_detail, r.result_id,
        r.response_body, r.response_truncated, hookd.reply_suggests(r) AS suggests
   FROM hookd.drill_requests r WHERE r.drill_id = @drill_id::bigint AND r.volley IS NOT NULL ORDER BY r.number;
