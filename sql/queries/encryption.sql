@@ -8,10 +8,13 @@ SELECT hookd.daemons_without_key((@key_ids::text[])[1]) WHERE @key_ids <> '{}';
 SELECT count(pg_advisory_lock_shared(1752132410, hookd.key_lock(key_id))) FROM unnest(@key_ids::text[]) AS key_id;
 
 -- name: find_stale
--- Nothing is sealed again while a running daemon could not open the result.
-SELECT id, version, tenant, hookd.sealed_values(e)::text FROM hookd.endpoints e
- WHERE (sealed_with < (@key_ids::text[])[:1] OR sealed_with > (@key_ids)[:1])
-   AND (SELECT key_ids[1] = (@key_ids)[1] AND hookd.daemons_without_key(key_ids[1]) <= 0 FROM hookd.encryption)
+-- Nothing is sealed again while a running daemon could not open the result. The ordered ranges keep to
+-- the index when the statistics still say that every row is stale.
+SELECT (e).id, (e).version, (e).tenant, hookd.sealed_values(e)::text
+  FROM ((SELECT e FROM hookd.endpoints e WHERE sealed_with < (@key_ids::text[])[:1] ORDER BY sealed_with LIMIT 100)
+        UNION ALL
+        (SELECT e FROM hookd.endpoints e WHERE sealed_with > (@key_ids)[:1] ORDER BY sealed_with LIMIT 100)) AS stale
+ WHERE (SELECT key_ids[1] = (@key_ids)[1] AND hookd.daemons_without_key(key_ids[1]) <= 0 FROM hookd.encryption)
  LIMIT 100;
 
 -- name: replace

@@ -7,6 +7,9 @@
 #include "db/blocking.h"
 #include "sql/embedded.h"
 
+/* The most that sealing again may delay a start. */
+#define CATCH_UP_TIME (10 * SECOND)
+
 void encryption_add_query(struct db_call *call, const struct sql_query *query,
                           const struct vault *vault)
 {
@@ -108,6 +111,7 @@ static int64_t run_round(struct db_result *result, PGconn *connection, const str
 static void catch_up(struct db_result *result, PGconn *connection, const struct vault *vault)
 {
     struct db_rows row = db_last_rows(result);
+    usec deadline = clock_monotonic() + CATCH_UP_TIME;
     int64_t total = 0;
 
     if (db_next(&row) && db_read_int(&row) > 0) {
@@ -115,8 +119,8 @@ static void catch_up(struct db_result *result, PGconn *connection, const struct 
                  "stored secrets stay as they are, and it cannot send with those written here",
                  vault->keys[0].id);
     }
-    for (int64_t count; (count = run_round(result, connection, vault)) > 0;)
-        total += count;
+    for (int64_t count = 1; count > 0 && clock_monotonic() < deadline; total += count)
+        count = run_round(result, connection, vault);
     if (total > 0) {
         log_info("encrypted the secrets of %" PRId64 " endpoints with the key %s", total,
                  vault->keys[0].id);

@@ -17,6 +17,6 @@ struct db_call *encryption_find_stale(const struct vault *vault);
 struct db_call *encryption_replace(const struct vault *vault, struct db_rows stale,
                                    struct error *err);
 
-/* For a start; blocks. Fails if the vault lacks a key that is in use. Otherwise it seals again all
- * that it safely can, and leaves the rest to the background job. */
+/* For a start; blocks. Fails if the vault lacks a key that is in use. Otherwise it seals again what
+ * it safely can in ten seconds, and leaves the rest to the background job. */
 bool encryption_adopt(PGconn *connection, const struct vault *vault, struct error *err) MUST_CHECK;

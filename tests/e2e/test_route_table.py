@@ -44,6 +44,7 @@ EXAMPLES = {
     "GET /healthz": Example(ANYONE),
     "GET /readyz": Example(ANYONE),
     "GET /v1/whoami": Example(ANY_KEY),
+    "GET /v1/status": Example(OBSERVERS),
     "GET /v1/audit": Example(ADMINS),
     "POST /v1/keys": Example(ADMINS, {"name": "k", "role": "read", "tenant": "{tenant}"}),
     "GET /v1/keys": Example(ADMINS),
