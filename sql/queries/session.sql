@@ -20,6 +20,10 @@ SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
        (SELECT count(set_config('enable_' || plan, 'off', false))
           FROM unnest('{seqscan,bitmapscan,hashjoin,mergejoin,sort,memoize}'::text[]) AS plan);
 
+-- name: promise_to_be_quick
+-- Any daemon may end a session with this lock if it keeps the server waiting in the middle of a call.
+SELECT pg_advisory_lock_shared(1752132499, 0);
+
 -- name: mark
 SELECT set_config('hookd.session', @nonce::text, false);
 

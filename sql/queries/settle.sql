@@ -3,11 +3,9 @@
 --
 -- Rows are looked up one by one and then changed by ctid. Given a plain join, a planner that last saw
 -- the queue nearly empty reads all of it. A ctid misses a row that changes during the statement, so
--- `begin` locks the rows first, for all but `succeeded`, whose misses are written again the slow way.
+-- `lock` takes the rows first, for all but `succeeded`, whose misses are written again the slow way.
 
--- name: begin
--- Marks the transaction as one that other daemons may end, should its own daemon freeze.
-SELECT 0 FROM pg_advisory_xact_lock_shared(1752132402, 1);
+-- name: lock
 SELECT 0 FROM unnest(@event_ids::uuid[], @endpoint_ids::bigint[]) r (event_id, endpoint_id),
        LATERAL (SELECT FROM hookd.queue WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id
                    FOR UPDATE) q;

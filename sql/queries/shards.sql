@@ -24,7 +24,7 @@ WITH locks AS MATERIALIZED (
        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 ), share AS MATERIALIZED (
     SELECT ((63 - count(*) FILTER (WHERE pid < pg_backend_pid()) + count(*)) / count(*))::integer AS shards
-      FROM locks WHERE classid = 1752132402 AND shard = 0
+      FROM locks WHERE classid = 1752132402
 ), free AS MATERIALIZED (
     SELECT candidate FROM generate_series(0, 63) AS candidate
      WHERE candidate NOT IN (SELECT shard FROM locks WHERE classid = 1752132401)
@@ -39,13 +39,13 @@ SELECT pg_advisory_unlock(1752132401, shard) FROM generate_series(0, 63) AS shar
  WHERE (@released::bigint >> shard) & 1 = 1;
 
 -- name: end_stuck
--- Only sessions that hold a lock in the dispatchers' class: see `join`, and `begin` in settle.sql.
+-- Only those that have agreed to it: see `promise_to_be_quick` in session.sql.
 WITH stuck AS MATERIALIZED (
     SELECT pid FROM pg_stat_activity
      WHERE datname = current_database() AND usename = current_user AND state = 'active'
        AND wait_event_type = 'Client' AND state_change < now() - @patience::interval
 ), ours AS MATERIALIZED (
     SELECT pid FROM stuck
-     WHERE pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = 1752132402)
+     WHERE pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = 1752132499)
 )
 SELECT pid::text FROM ours WHERE pg_terminate_backend(pid);

@@ -128,9 +128,9 @@ static void add_news(struct db_call *call, const struct list *results)
 }
 
 /* Locks the rows of all results but those of one kind. */
-static struct db_call *begin(const struct list *results, enum result_kind unlocked)
+static struct db_call *lock_rows(const struct list *results, enum result_kind unlocked)
 {
-    struct db_call *call = db_call_new(&sql_settle_begin);
+    struct db_call *call = db_call_new(&sql_settle_lock);
     struct db_argument *event_ids = db_bind_array(call, "event_ids", DB_UUID);
     struct db_argument *endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64);
 
@@ -145,7 +145,7 @@ static struct db_call *begin(const struct list *results, enum result_kind unlock
 
 struct db_call *results_settle(const struct list *results, usec reconcile_delay)
 {
-    struct db_call *call = begin(results, RESULT_SUCCEEDED);
+    struct db_call *call = lock_rows(results, RESULT_SUCCEEDED);
 
     db_bind_duration(call, "reconcile_delay", reconcile_delay);
     add_news(call, results);
@@ -169,7 +169,7 @@ size_t results_matched(const struct db_result *settled)
 
 struct db_call *results_amend(const struct list *results)
 {
-    struct db_call *call = begin(results, RESULT_REAPED);
+    struct db_call *call = lock_rows(results, RESULT_REAPED);
 
     add_picked(call, &sql_settle_attempted, results, is_of_kind, RESULT_SUCCEEDED);
     add_picked(call, &sql_settle_late, results, is_not_of_kind, RESULT_REAPED);

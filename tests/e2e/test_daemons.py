@@ -203,6 +203,29 @@ def test_a_daemon_frozen_in_the_middle_of_a_call_loses_its_locks(
     start_hookd(**QUICK_LEASES).api.wait_for_delivery(event, "delivered")
 
 
+def test_a_daemon_frozen_under_large_payloads_keeps_neither_shards_nor_a_snapshot(
+    start_hookd, start_proxy, database, receiver
+):
+    proxy = start_proxy(database.cluster.port)
+    settings = QUICK_LEASES | {"max_event_size": "16MiB"}
+    frozen = start_hookd(database_url=database.url_via(proxy.port), **settings)
+    frozen.api.create_endpoint(receiver.url)
+    frozen.api.wait_for_delivery(frozen.api.publish("x" * 100_000), "delivered")
+    reading_payload = proxy.stall("events_load_1")
+    event = frozen.api.publish("x" * 15_000_000)
+    wait_until(lambda: reading_payload.link)
+    frozen.freeze()
+    proxy.hold(requests=False)
+    reading_payload.resume()
+    writing = """SELECT pid FROM pg_stat_activity
+                  WHERE datname = current_database() AND wait_event = 'ClientWrite'"""
+    [stuck] = wait_until(lambda: database.sql(writing))
+
+    start_hookd(**settings).api.wait_for_delivery(event, "delivered")
+
+    wait_until(lambda: stuck not in database.sql(writing))
+
+
 def test_an_applications_own_stalled_session_is_left_alone(start_hookd, database):
     start_hookd(**QUICK_LEASES)
     with database.connect() as application, application.pipeline():
