@@ -231,7 +231,7 @@ static void on_released(const struct db_result *result, void *arg)
     struct claim *claim = arg;
 
     if (db_committed(result) && may_yet_commit(result)) {
-        leases_give_grace(claim->dispatcher);
+        leases_give_grace(claim->dispatcher, NEVER);
         keep_unseen(claim);
     } else if (!db_committed(result) && result->error.kind == ERROR_UNAVAILABLE) {
         keep_unseen(claim);

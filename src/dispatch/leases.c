@@ -178,9 +178,10 @@ void leases_forget(struct dispatcher *dispatcher, uint64_t shards)
     }
 }
 
-void leases_give_grace(struct dispatcher *dispatcher)
+void leases_give_grace(struct dispatcher *dispatcher, usec how_long)
 {
-    dispatcher->leases.grace_until = clock_monotonic() + dispatcher->config->lease_margin;
+    dispatcher->leases.grace_until =
+        clock_monotonic() + MIN(how_long, dispatcher->config->lease_margin);
 }
 
 void leases_init(struct dispatcher *dispatcher)

@@ -30,5 +30,6 @@ void leases_abandon(struct dispatcher *dispatcher, const struct delivery_id *del
 
 void leases_forget(struct dispatcher *dispatcher, uint64_t shards);
 
-/* After an outage every lease looks expired, while the real results are still on their way. */
-void leases_give_grace(struct dispatcher *dispatcher);
+/* After an outage every lease looks expired, while the real results are still on their way.
+ * So this takes back none for a while, and for lease_margin at most. */
+void leases_give_grace(struct dispatcher *dispatcher, usec how_long);

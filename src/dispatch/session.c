@@ -13,6 +13,9 @@
 #define IDLE_POLL_GAP (100 * MILLISECOND)
 #define REJOIN_GAP (100 * MILLISECOND)
 
+/* A daemon may start just as an outage ends. The others reconnect well within this. */
+#define NEWCOMER_GRACE (2 * SECOND)
+
 /* Past this many endpoints in one round, the news comes by another connection. */
 enum {
     MOST_DISCOVERED = 1500
@@ -200,10 +203,9 @@ static void on_joined(const struct db_result *result, void *arg)
         return;
     }
     read_cursor(dispatcher, db_last_rows(result));
-    if (session->was_lost) {
+    if (session->was_lost)
         log_info("delivery resumes");
-        leases_give_grace(dispatcher);
-    }
+    leases_give_grace(dispatcher, session->was_lost ? NEVER : NEWCOMER_GRACE);
     session->state = SESSION_JOINED;
     session->poll_gap = ROUND_GAP;
     timer_set(&session->next_round, 0);

@@ -55,6 +55,22 @@ def test_results_outlive_an_outage_that_outlasts_their_leases(start_cluster, sta
     assert_recovers_with_no_resend(hookd, receiver, events)
 
 
+def test_a_daemon_that_starts_as_an_outage_ends_lets_kept_results_in_first(
+    start_hookd, database, proxy, receiver
+):
+    settings = {"lease_margin": "2s", "retry_schedule": "10ms"}
+    hookd = start_hookd(database_url=database.url_via(proxy.port), **settings)
+    events = hold_in_flight(hookd.api, receiver, timeout="2s")
+    proxy.cut()
+    receiver.release()
+    wait_until(lambda: database.value("SELECT max(lease_until) < now() FROM hookd.queue"))
+
+    start_hookd(**settings).wait_for_log("serving 64")
+    proxy.restore()
+
+    assert_recovers_with_no_resend(hookd, receiver, events)
+
+
 def test_a_database_that_falls_silent(start_hookd, database, proxy, receiver):
     hookd = start_hookd(database_url=database.url_via(proxy.port))
     events = hold_in_flight(hookd.api, receiver)
