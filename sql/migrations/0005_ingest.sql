@@ -154,6 +154,9 @@ BEGIN
         INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
         SELECT event_id, endpoint_id, due_at, due_at - paused, size, tenant, type
           FROM routed WHERE endpoint_id IS NOT NULL
+    ), tallied AS (
+        INSERT INTO hookd.tallies (measure, tenants)
+        SELECT 'accepted', array_agg(tenant) FROM unnest(events) HAVING count(*) > 0
     )
     SELECT item, event_id, count(endpoint_id)::integer, false FROM routed GROUP BY item, event_id;
 END $$;

@@ -10,19 +10,28 @@ SELECT d.*, (SELECT coalesce(json_agg(json_build_object(
    AND hookd.visible(tenant, @scope::text);
 
 -- name: list
-SELECT *, json_build_array(event_id, _endpoint_id)::text AS _cursor FROM hookd.api_deliveries
- WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
-   AND hookd.matches(event_id, @event_id::uuid) AND hookd.matches(_endpoint_id, @endpoint_id::bigint)
-   AND hookd.matches(status, @status::text) AND hookd.matches(reason, @reason::text)
-   AND hookd.matches(type, @type::text)
-   -- These follow from the status, and tell the planner which table and index to use.
-   AND hookd.matches(_open, @status IN ('pending', 'claimed', 'needs_reconciliation'))
-   AND hookd.matches(_unresolved, @status = 'needs_reconciliation')
-   AND hookd.accepted_within(event_id, @since::timestamptz, @until::timestamptz)
-   AND (@cursor::jsonb IS NULL
-        OR event_id <= (@cursor->>0)::uuid
-       AND (event_id, _endpoint_id) < ((@cursor->>0)::uuid, (@cursor->>1)::bigint))
- ORDER BY event_id DESC, _endpoint_id DESC LIMIT @fetch::integer;
+WITH wanted AS NOT MATERIALIZED (
+    SELECT *, json_build_array(event_id, _endpoint_id)::text AS _cursor FROM hookd.api_deliveries
+     WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
+       AND hookd.matches(event_id, @event_id::uuid) AND hookd.matches(_endpoint_id, @endpoint_id::bigint)
+       AND hookd.matches(status, @status::text) AND hookd.matches(reason, @reason::text)
+       -- These follow from the status, and tell the planner which table and index to use.
+       AND hookd.matches(_open, @status IN ('pending', 'claimed', 'needs_reconciliation'))
+       AND hookd.matches(_unresolved, @status = 'needs_reconciliation')
+       AND hookd.accepted_within(event_id, @since::timestamptz, @until::timestamptz)
+       AND (@cursor::jsonb IS NULL
+            OR event_id <= (@cursor->>0)::uuid
+           AND (event_id, _endpoint_id) < ((@cursor->>0)::uuid, (@cursor->>1)::bigint))
+)
+(SELECT * FROM wanted WHERE @type::text IS NULL
+  ORDER BY event_id DESC, _endpoint_id DESC LIMIT @fetch::integer)
+ UNION ALL
+-- The events' index by type serves here too, which spares every delivery one of its own.
+(SELECT * FROM wanted
+  WHERE event_id IN (SELECT event_id FROM hookd.events
+                      WHERE type = @type AND hookd.accepted_within(event_id, @since, @until)
+                        AND (@cursor IS NULL OR event_id <= (@cursor->>0)::uuid))
+  ORDER BY event_id DESC, _endpoint_id DESC LIMIT @fetch);
 
 -- name: resend
 SELECT hookd.resend(d.event_id, e, coalesce(@force::boolean, false))

@@ -58,6 +58,8 @@ RETURNING tenant, signature, secret AS _secret,
 SELECT *, _id::text AS _cursor FROM hookd.api_endpoints
  WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)
    AND hookd.matches(status, @status::text) AND hookd.matches(external_id, @external_id::text)
+   AND hookd.matches("health.state", nullif(@health::text, 'unhealthy'))
+   AND hookd.matches("health.failing_since" IS NOT NULL, @health <> 'healthy')
    AND (@since::timestamptz IS NULL OR _id >= hookd.first_id(@since))
    AND (@until::timestamptz IS NULL OR _id < hookd.first_id(@until))
    AND (@cursor::bigint IS NULL OR _id < @cursor)

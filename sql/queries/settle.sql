@@ -39,6 +39,9 @@ WITH gone AS (
             result_id)
     SELECT event_id, endpoint_id, now(), number, status_code, kept, tenant, type, 'delivered', result_id
       FROM gone
+), tallied AS (
+    INSERT INTO hookd.tallies (measure, endpoint_ids, durations)
+    SELECT 'succeeded', array_agg(endpoint_id), array_agg(duration_ms) FROM gone HAVING count(*) > 0
 )
 SELECT count(*) FROM gone;
 
@@ -74,6 +77,10 @@ WITH held AS MATERIALIZED (
            CASE WHEN NOT erased THEN body END
       FROM held
         ON CONFLICT DO NOTHING
+    RETURNING endpoint_id, outcome, duration_ms
+), tallied AS (
+    INSERT INTO hookd.tallies (measure, endpoint_ids, durations)
+    SELECT outcome, array_agg(endpoint_id), array_agg(duration_ms) FROM recorded GROUP BY outcome
 ), noted AS (
     INSERT INTO hookd.notices (endpoint_id, type, count, event_ids, last_error)
     SELECT endpoint_id, CASE WHEN unresolved THEN 'delivery.needs_reconciliation' ELSE 'gone' END, count(*),
@@ -176,7 +183,13 @@ WITH amended AS MATERIALIZED (
            r (event_id, endpoint_id, token, duration_ms, status_code, detail, result_id, outcome, error)
      WHERE a.event_id = r.event_id AND a.endpoint_id = r.endpoint_id AND a.lost_claim = r.token
        AND r.outcome IS DISTINCT FROM 'uncertain'
-    RETURNING a.event_id, a.endpoint_id, a.number, a.outcome, a.status_code, a.error, r.result_id
+    RETURNING a.event_id, a.endpoint_id, a.number, a.outcome, a.status_code, a.error, r.result_id,
+              a.duration_ms
+), tallied AS (
+    INSERT INTO hookd.tallies (measure, amount, endpoint_ids, durations)
+    SELECT outcome, 1, ARRAY[endpoint_id], ARRAY[duration_ms] FROM amended
+     UNION ALL
+    SELECT 'uncertain', -1, ARRAY[endpoint_id], NULL FROM amended
 ), queued AS (
     UPDATE hookd.queue q
        SET stop_reason = CASE WHEN a.outcome = 'succeeded' THEN 'delivered' ELSE q.stop_reason END,

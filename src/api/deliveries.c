@@ -21,11 +21,13 @@ static const struct field history_filters[] = {
 
 const struct field delivery_filters[] = {
     {"status", FIELD_CHOICE, .choices = statuses},
+    {"type", FIELD_NAME},
     {.more = history_filters},
 };
 
 const struct field dead_letter_filters[] = {
     {"reason", FIELD_CHOICE, .choices = dead_reasons},
+    {"type", FIELD_NAME},
     {.more = history_filters},
 };
 

@@ -20,6 +20,8 @@ enum {
 };
 
 static const char *const statuses[] = {"active", "paused", "disabled", NULL};
+static const char *const health_filters[] = {"healthy", "failing", "breaker_open", "unhealthy",
+                                             NULL};
 static const char *const formats[] = {"envelope", "data", NULL};
 
 bool endpoints_check_type_pattern(struct span pattern, struct error *err)
@@ -83,6 +85,7 @@ const struct field endpoint_update_fields[] = {
 const struct field endpoint_filters[] = {
     {"tenant", FIELD_NAME},
     {"status", FIELD_CHOICE, .choices = statuses},
+    {"health", FIELD_CHOICE, .choices = health_filters},
     {"external_id", FIELD_KEY},
     {.more = page_fields},
 };

@@ -1,6 +1,7 @@
 /* routes.c: everything that the API answers, and who may call it. */
 #include "api/audit.h"
 #include "api/call.h"
+#include "api/dashboard.h"
 #include "api/deliveries.h"
 #include "api/drills.h"
 #include "api/endpoints.h"
@@ -9,6 +10,7 @@
 #include "api/keys.h"
 #include "api/page.h"
 #include "api/replays.h"
+#include "api/stats.h"
 #include "api/status.h"
 #include "api/tenants.h"
 #include "sql/embedded.h"
@@ -22,6 +24,8 @@ const struct field route_captures[] = {
     {"key_id", FIELD_ID, .prefix = "key"},
     {"replay_id", FIELD_ID, .prefix = "rpl"},
     {"purge_id", FIELD_ID, .prefix = "prg"},
+    {"folder", FIELD_NAME},
+    {"file", FIELD_NAME},
     {"drill_id", FIELD_ID, .prefix = "drl"},
     {0},
 };
@@ -133,6 +137,15 @@ const struct route routes[] = {
 
     {"GET", "/v1/status", PERMIT_READ_GLOBAL, call_answer_row,
         .sql = &sql_status_get},
+    {"GET", "/v1/stats", PERMIT_READ, call_answer_row,
+        .sql = &sql_rollups_overview, .query = overview_filters},
+    {"GET", "/v1/endpoints/{endpoint_id}/stats", PERMIT_READ, call_answer_row,
+        .sql = &sql_rollups_endpoint, .query = stats_filters},
+
+    {"GET", "/", PERMIT_ANYONE, dashboard_serve,
+        .offline = true},
+    {"GET", "/dashboard/{folder}/{file}", PERMIT_ANYONE, dashboard_serve,
+        .offline = true},
     {"GET", "/healthz", PERMIT_ANYONE, status_alive,
         .offline = true},
     {"GET", "/readyz", PERMIT_ANYONE, status_ready,

@@ -1,0 +1,52 @@
+#include "api/dashboard.h"
+
+#include "api/call.h"
+#include "dashboard/files.h"
+
+/* The page shows strangers' text and holds a key, so it runs and reaches only what hookd serves.
+ * Trusted Types with no policy make the browser refuse to parse any string as markup. */
+static const char policy[] = "default-src 'none'; script-src 'self'; style-src 'self'; "
+                             "img-src 'self'; connect-src 'self'; base-uri 'none'; "
+                             "form-action 'none'; frame-ancestors 'none'; "
+                             "require-trusted-types-for 'script'; trusted-types 'none'";
+
+static const struct dashboard_file *find_file(const char *path)
+{
+    for (const struct dashboard_file *file = dashboard_files; file->path; file++) {
+        if (strcmp(file->path, path) == 0)
+            return file;
+    }
+    return NULL;
+}
+
+static void reply_file(struct http_request *request, const struct dashboard_file *file)
+{
+    const char *cached = http_header(request, "if-none-match");
+    struct buf body = {0};
+
+    http_add_header(request, "content-security-policy", policy);
+    http_add_header(request, "referrer-policy", "no-referrer");
+    http_add_header(request, "cross-origin-opener-policy", "same-origin");
+    /* Asked for each time, so that an upgrade never leaves old modules beside new ones. */
+    http_add_header(request, "cache-control", "no-cache");
+    http_add_header(request, "etag", file->etag);
+    if (cached && strstr(cached, file->etag)) {
+        http_respond(request, 304, NULL, NULL);
+        return;
+    }
+    buf_add(&body, file->data, file->size);
+    http_respond(request, 200, file->content_type, &body);
+}
+
+void dashboard_serve(struct call *call)
+{
+    const struct dashboard_file *file = find_file(http_path(call->request));
+    struct error err;
+
+    if (file) {
+        reply_file(call->request, file);
+        return;
+    }
+    error_set(&err, ERROR_NOT_FOUND, "there is nothing at %s", http_path(call->request));
+    call_fail(call, &err);
+}

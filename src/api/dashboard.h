@@ -1,0 +1,6 @@
+/* dashboard.h: serving the dashboard's files. */
+#pragma once
+
+#include "api/route.h"
+
+route_handler dashboard_serve;

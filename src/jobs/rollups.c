@@ -1,0 +1,45 @@
+#include "jobs/rollups.h"
+
+#include "base/macros.h"
+#include "sql/embedded.h"
+
+/* A fold costs by the endpoints it touches, so under load fewer and larger ones cost less. */
+enum {
+    REST_FOR_EACH_UNIT_OF_WORK = 30
+};
+
+static struct db_call *call_in_turn(const struct sql_query *query)
+{
+    struct db_call *call = db_call_new(&sql_rollups_take_turn);
+
+    db_call_add(call, query);
+    return call;
+}
+
+static void on_folded(const struct db_result *result, void *arg)
+{
+    struct job *job = arg;
+
+    if (!db_committed(result)) {
+        job_fail(job, &result->error);
+        return;
+    }
+
+    struct db_rows row = db_last_rows(result);
+    bool more = db_next(&row) && db_read_bool(&row);
+    usec rest = db_read_int(&row) * REST_FOR_EACH_UNIT_OF_WORK;
+
+    job_finish(job, more);
+    if (!more && rest > job->type->gap)
+        timer_set(&job->next_step, MIN(rest, MINUTE));
+}
+
+void rollups_fold(struct job *job)
+{
+    db_submit(job->db, call_in_turn(&sql_rollups_fold), on_folded, job);
+}
+
+void rollups_coarsen(struct job *job)
+{
+    job_run(job, call_in_turn(&sql_rollups_coarsen));
+}

@@ -1,0 +1,10 @@
+/* rollups.h: keeping the counts that the stats routes read. */
+#pragma once
+
+#include "jobs/job.h"
+
+/* Adds the latest tallies to the counts by the minute. */
+void rollups_fold(struct job *job);
+
+/* Merges old minutes into hours and old hours into days, and drops old days. */
+void rollups_coarsen(struct job *job);

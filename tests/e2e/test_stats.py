@@ -1,0 +1,115 @@
+"""The roll-ups: their counts agree with the history, whatever happens and however old they get."""
+
+from collections import Counter
+
+import pytest
+from harness import RESET, Reply, time_from_now, wait_until
+
+pytestmark = pytest.mark.settings(retry_schedule="10ms", breaker_threshold=1000)
+
+
+def wait_for_stats(api, path="/v1/stats", query=None, **wanted):
+    """`wanted` names totals, levels and `backlog`."""
+
+    def agree():
+        stats = api.get(path, **query or {}).expect(200)
+        found = stats | stats["totals"] | {"backlog": stats["backlog"]["count"]}
+        assert {name: found[name] for name in wanted} == wanted
+        return stats
+
+    return wait_until(agree)
+
+
+def test_counts_agree_with_the_history(api, start_receiver):
+    api.create_endpoint(start_receiver(Reply(delay=0.06)).url)
+    api.create_endpoint(start_receiver(RESET).url, guarantee="reconcile")
+    paused = api.create_endpoint(start_receiver().url, status="paused")
+    refusing = api.create_endpoint(start_receiver(400).url)
+    first, *_ = api.publish_many(5)
+    api.publish(tenant="nobody")
+
+    stats = wait_for_stats(
+        api, accepted=6, queued=20, delivered=5, dead=5, succeeded=5, failed=10, uncertain=5,
+        backlog=5, dead_letters=5, needs_reconciliation=5,
+    )  # fmt: skip
+    outcomes = Counter(attempt["outcome"] for attempt in api.attempts())
+    assert outcomes == {"succeeded": 5, "failed": 10, "uncertain": 5}
+    assert len(stats["series"]) == 24
+    assert sum(point["failed"] for point in stats["series"]) == 10
+    assert stats["totals"]["latency_ms"]["p95"] >= 50
+    assert stats["backlog"]["oldest_at"] == api.deliveries(event_id=first)[0]["created_at"]
+    wait_for_stats(api, endpoints={"unhealthy": 2, "paused": 1, "disabled": 0})
+    wait_for_stats(api, query={"tenant": "nobody"}, accepted=1, queued=0, backlog=0)
+    wait_for_stats(api, f"/v1/endpoints/{refusing['id']}/stats", accepted=5, failed=10, dead=5)
+
+    api.change_endpoint(refusing, url=start_receiver().url)
+    for status in ["dead", "needs_reconciliation"]:
+        delivery = api.deliveries(status=status)[0]
+        action = "resend" if status == "dead" else "cancel"
+        assert api.post(f"/v1/deliveries/{delivery['id']}/{action}").status < 300
+    api.change_endpoint(paused, status="disabled")
+    wait_for_stats(api, queued=21, delivered=6, backlog=0, dead_letters=9, needs_reconciliation=4)
+
+
+def test_neither_a_rollback_nor_a_duplicate_is_counted(api, database):
+    with database.connect() as connection:
+        connection.execute("SELECT hookd.publish('acme', 'order.paid', '{}')")
+        connection.rollback()
+        connection.execute("SELECT hookd.publish('acme', 'order.paid', '{}', 'once')")
+    api.post("/v1/events", api.event(idempotency_key="once")).expect(200)
+    api.publish(tenant="last")
+    wait_for_stats(api, query={"tenant": "last"}, accepted=1)
+    wait_for_stats(api, accepted=2)
+
+
+def test_old_counts_are_merged_and_dropped_but_levels_stay(hookd, api, database, receiver):
+    api.create_endpoint(receiver.url, status="paused")
+    for age in ["500 days", "20 days", "20 days 1 minute", "5 hours", "5 hours 1 minute", "0"]:
+        with database.connect() as connection:
+            connection.execute("SELECT hookd.publish('acme', 'order.paid', '{}')")
+            connection.execute(
+                "UPDATE hookd.tallies SET at = at - %s::interval"
+                " WHERE xmin = pg_current_xact_id()::xid",
+                [age],
+            )
+    wait_for_stats(api, backlog=6)
+
+    hookd.restart()
+    steps = "SELECT array_agg(DISTINCT step ORDER BY step) FROM hookd.rollups"
+    wait_until(lambda: database.value(steps) == ["day", "hour", "minute", "past"])
+    wait_for_stats(api, query={"step": "minute"}, accepted=1, backlog=6)
+    wait_for_stats(api, query={"step": "hour"}, accepted=3, backlog=6)
+    wait_for_stats(api, query={"since": time_from_now(-399 * 86400)}, accepted=5, step="day")
+
+
+@pytest.mark.parametrize(
+    ("query", "field", "words"),
+    [
+        ({"step": "week"}, "step", "minute"),
+        ({"step": "minute", "since": time_from_now(-86400)}, "since", "kept for 3 hours"),
+        ({"since": "0001-01-01T00:00:00Z"}, "since", "kept for 400 days"),
+        ({"since": time_from_now(86400)}, "since", "before until"),
+        ({"since": time_from_now(-7200), "until": "9999-01-01T00:00:00Z"}, "until", "500"),
+    ],
+    ids=["step", "too fine", "too old", "backwards", "too long"],
+)
+def test_a_range_that_cannot_be_served_is_refused(shared_api, query, field, words):
+    assert words in shared_api.get("/v1/stats", **query).problem(422, field=field)
+
+
+def test_deliveries_filter_by_type_and_endpoints_by_health(api, start_receiver):
+    good = api.create_endpoint(start_receiver().url)
+    bad = api.create_endpoint(start_receiver(400).url)
+    wanted = api.publish_many(3, type="order.refunded")
+    api.publish()
+    api.wait_for_deliveries(4, "dead")
+
+    found = api.list("/v1/deliveries", type="order.refunded", limit=1)
+    assert [delivery["event_id"] for delivery in found] == sorted(wanted * 2, reverse=True)
+    assert len(api.list("/v1/dead-letters", type="order.paid")) == 1
+
+    def ids(health):
+        return [endpoint["id"] for endpoint in api.list("/v1/endpoints", health=health)]
+
+    wait_until(lambda: ids("unhealthy") == ids("failing") == [bad["id"]])
+    assert (ids("healthy"), ids("breaker_open")) == ([good["id"]], [])
