@@ -1,10 +1,12 @@
 """Duplicate drills: what is sent, under which limits, and what the replies are taken to show."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import HOLD, RESET, Reply, stays, wait_until
 from standardwebhooks import WebhookVerificationError
+
+from harness import HOLD, RESET, Reply, stays, wait_until
 
 
 def start(api, endpoint, **fields):
@@ -221,3 +223,26 @@ def test_erasing_an_event_erases_the_replies_to_its_drills(shared_api, receiver)
     wait_until(lambda: read(shared_api, drill)["replies"][1]["status_code"])
     assert [reply["response_body"] for reply in read(shared_api, drill)["replies"]] == [None] * 2
     start(shared_api, endpoint, event_id=event).problem(409, "wrong_state")
+
+
+def test_a_drill_that_ends_while_it_is_read_is_not_done_with_a_reply_missing(
+    api, database, receiver
+):
+    receiver.script(200, 401, HOLD)
+    drill = start(api, api.create_endpoint(receiver.url), copies=1).expect(202)
+    receiver.wait_for(3)
+
+    def waits(name):
+        query = "SELECT 1 FROM pg_stat_activity WHERE usename = user AND wait_event_type = 'Lock'"
+        return database.sql(query + " AND application_name = %s", [name])
+
+    with ThreadPoolExecutor(1) as pool, database.connect() as obstacle:
+        # Of the reader's statements, only the one that follows the replies needs this.
+        obstacle.execute("ALTER VIEW hookd.api_drills SET (security_barrier = false)")
+        reading = pool.submit(read, api, drill)
+        wait_until(lambda: waits("hookd api"))
+        receiver.release()
+        done = "SELECT 1 FROM hookd.drills WHERE status = 'done'"
+        wait_until(lambda: database.sql(done) or waits("hookd large reads"))
+    shown = reading.result()
+    assert (shown["status"] == "done") == (shown["replies"][-1]["status_code"] == 200)
