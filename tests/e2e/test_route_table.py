@@ -54,8 +54,8 @@ EXAMPLES = {
     "PUT /v1/tenants/{tenant}": Example(ADMINS, {"name": "Owner"}),
     "DELETE /v1/tenants/{tenant}": Example(ADMINS),
     "POST /v1/tenants/{tenant}/portal": Example(ADMINS),
-    "GET /v1/event-types": Example(OBSERVERS),
-    "GET /v1/event-types/{type}": Example(OBSERVERS),
+    "GET /v1/event-types": Example(READERS),
+    "GET /v1/event-types/{type}": Example(READERS),
     "PUT /v1/event-types/{type}": Example(OPERATORS, {"description": "d"}),
     "DELETE /v1/event-types/{type}": Example(OPERATORS),
     "POST /v1/events": Example(PUBLISHERS, EVENT),
@@ -232,6 +232,8 @@ def check_stranger(walk, route, objects, caller):
     assert entries == [], caller
     if caller not in example.callers or "{tenant}" in json.dumps(example.body):
         assert response.status == 403, caller
+    elif route == "GET /v1/event-types/{type}":  # one catalogue serves every tenant
+        assert response.status == 200, caller
     elif "{" in route or example.body:
         assert response.status == 404 or response.json == {"data": [], "next_cursor": None}, caller
     else:
