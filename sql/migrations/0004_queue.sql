@@ -184,19 +184,27 @@ RETURN pg_advisory_xact_lock(1752132403, (endpoint % 2147483647)::integer);
 -- Queues these events for an endpoint with a fresh schedule, whether their deliveries were closed or
 -- never made, and returns how many. One that is already queued, or has no payload, is passed over.
 CREATE FUNCTION hookd.reopen(endpoint bigint, events uuid[], trigger text, replay bigint)
-RETURNS integer LANGUAGE sql AS $$
+RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    -- These bounds let the server pass over every partition that cannot hold one of the events.
+    first uuid := (SELECT id FROM unnest(events) AS id ORDER BY id LIMIT 1);
+    last uuid := (SELECT id FROM unnest(events) AS id ORDER BY id DESC LIMIT 1);
+    reopened integer;
+BEGIN
     WITH wanted AS (
         SELECT v.event_id, v.tenant, v.type, octet_length(v.data) AS size,
                -- A bulk replay does not bring a scheduled event forward.
                greatest(clock_timestamp(), CASE WHEN replay IS NOT NULL THEN v.deliver_at END) AS due_at,
                hookd.time_paused(e) AS paused
           FROM hookd.endpoints e, hookd.events v
-         WHERE e.id = endpoint AND v.event_id = ANY (events) AND v.data IS NOT NULL
-           AND NOT EXISTS (SELECT FROM hookd.queue q
-                            WHERE q.event_id = v.event_id AND q.endpoint_id = endpoint)
+         WHERE e.id = endpoint AND v.event_id = ANY (events) AND v.event_id BETWEEN first AND last
+           AND v.data IS NOT NULL
+           AND (SELECT true FROM hookd.queue q
+                 WHERE q.event_id = v.event_id AND q.endpoint_id = endpoint) IS NULL
     ), closed AS (
         DELETE FROM hookd.closed_deliveries c
          WHERE c.event_id = ANY (ARRAY(SELECT event_id FROM wanted)) AND c.endpoint_id = endpoint
+           AND c.event_id BETWEEN first AND last
         RETURNING c.*
     ), queued AS (
         INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, replay_id, size,
@@ -208,8 +216,9 @@ RETURNS integer LANGUAGE sql AS $$
           FROM wanted w LEFT JOIN closed c USING (event_id)
         RETURNING 1
     )
-    SELECT count(*)::integer FROM queued
-$$;
+    SELECT count(*) INTO reopened FROM queued;
+    RETURN reopened;
+END $$;
 
 -- Sends one delivery again, at once and with a fresh schedule.
 CREATE FUNCTION hookd.resend(event uuid, endpoint hookd.endpoints, force boolean, note text DEFAULT NULL)

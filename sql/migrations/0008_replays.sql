@@ -125,7 +125,7 @@ CREATE FUNCTION hookd.replay_verdicts(endpoint hookd.endpoints, events uuid[])
 RETURNS TABLE (event_id uuid, verdict text, allowed boolean) LANGUAGE sql STABLE AS $$
     SELECT event, v.verdict,
            v.verdict <> 'impossible' AND NOT v.needs_force AND endpoint.status <> 'disabled'
-           AND NOT EXISTS (SELECT FROM hookd.queue q WHERE q.event_id = event AND q.endpoint_id = endpoint.id)
+           AND (SELECT true FROM hookd.queue q WHERE q.event_id = event AND q.endpoint_id = endpoint.id) IS NULL
       FROM unnest(events) AS event, LATERAL hookd.verdict(event, endpoint) v
 $$;
 
@@ -163,12 +163,11 @@ BEGIN
         UPDATE hookd.closed_deliveries SET status = 'cancelled', reason = 'purged'
          WHERE event_id = ANY (slice.events) AND endpoint_id = endpoint.id AND status = 'dead' AND kept;
     ELSE
-        UPDATE hookd.queue q SET stop_reason = 'purged'
-          FROM unnest(slice.events) AS event,
-               LATERAL (SELECT event_id FROM hookd.queue
-                         WHERE event_id = event AND endpoint_id = endpoint.id
-                           AND NOT unresolved AND stop_reason IS NULL FOR UPDATE SKIP LOCKED) locked
-         WHERE q.event_id = locked.event_id AND q.endpoint_id = endpoint.id;
+        UPDATE hookd.queue SET stop_reason = 'purged' WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM hookd.queue
+                     WHERE event_id = event AND endpoint_id = endpoint.id
+                       AND NOT unresolved AND stop_reason IS NULL FOR UPDATE SKIP LOCKED)
+              FROM unnest(slice.events) AS event));
     END IF;
     GET DIAGNOSTICS purged = ROW_COUNT;
     part.queued := part.queued + purged;
@@ -206,7 +205,7 @@ BEGIN
     part.stock := hookd.next_stock(part, waiting, endpoint, coalesce(endpoint.max_concurrency, concurrency));
     IF waiting >= part.stock AND NOT hopeless THEN
         part.gap := CASE WHEN waiting < part.waiting THEN part.gap
-                         ELSE least(part.gap * 1.5 + '10 ms', '1 second') END;
+                         ELSE least(part.gap * 1.5 + '2 ms', '1 second') END;
     ELSE
         SELECT * INTO part.reached, events FROM hookd.replay_slice(
             replay, endpoint, CASE WHEN NOT hopeless THEN part.stock - waiting END, part.reached);
@@ -216,7 +215,7 @@ BEGIN
         END IF;
         part.queued := part.queued + queued;
         part.skipped := part.skipped + cardinality(events) - queued;
-        part.gap := CASE WHEN queued > 0 THEN interval '10 ms' ELSE '0' END;
+        part.gap := CASE WHEN queued > 0 THEN interval '5 ms' ELSE '0' END;
         part.due_at := CASE WHEN part.reached IS NOT NULL THEN part.due_at END;
     END IF;
     part.waiting := waiting + queued;
