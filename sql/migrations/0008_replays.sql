@@ -172,6 +172,7 @@ BEGIN
     GET DIAGNOSTICS purged = ROW_COUNT;
     part.queued := part.queued + purged;
     -- Waiting for a row could deadlock with the dispatcher, so the slice is taken again instead.
+    part.gap := CASE WHEN purged < cardinality(slice.events) THEN interval '20 ms' ELSE '0' END;
     IF purged = cardinality(slice.events) THEN
         part.reached := slice.reached;
         part.due_at := CASE WHEN part.reached IS NOT NULL THEN part.due_at END;

@@ -210,7 +210,9 @@ def test_a_detached_replay_can_be_cancelled(command, shared_api, receiver):
     endpoint = shared_api.create_endpoint(receiver.url, status="disabled")
     shared_api.publish_many(50)
     shared_api.change_endpoint(endpoint, status="paused")
-    replay = json.loads(command("replay", "--tenant", shared_api.tenant, "--detach", "--json").stdout)
+    replay = json.loads(
+        command("replay", "--tenant", shared_api.tenant, "--detach", "--json").stdout
+    )
     assert replay["status"] == "running"
     assert command("replay", "--cancel", replay["id"]).returncode == 0
     done = command("replay", "--follow", replay["id"])
@@ -251,6 +253,17 @@ def test_status_counts_each_kind_of_delivery_and_endpoint(hookd, api, start_rece
     assert sum(status["disk"].values()) < total
     shown = run_hookd("status", env=access(hookd.url)).stdout
     assert ["Dead", "letters", "3"] in [line.split() for line in shown.splitlines()]
+
+
+def test_status_estimates_a_great_many_dead_letters(api, database):
+    database.sql("""
+        INSERT INTO hookd.closed_deliveries
+               (event_id, endpoint_id, closed_at, attempt_count, kept, tenant, type, status, reason)
+        SELECT hookd.first_event_id(now()), n, now(), 1, true, 'acme', 'a', 'dead', 'exhausted'
+          FROM generate_series(1, 101000) AS n""")
+    queue = api.get("/v1/status").expect(200)["queue"]
+    assert queue["estimated"]
+    assert queue["dead_letters"] == pytest.approx(101000, rel=0.1)
 
 
 def test_status_needs_a_key_that_reads_all_tenants(shared_hookd, shared_api):

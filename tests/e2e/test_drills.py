@@ -191,8 +191,8 @@ def test_a_drill_whose_daemon_dies_is_interrupted_and_nothing_is_sent_again(hook
     assert len(receiver.requests) == 2
 
 
-def test_a_new_owner_counts_what_is_in_flight_and_finishes_the_drill(hookd, start_hookd, receiver):
-    receiver.script(HOLD)
+def test_a_new_owner_finishes_a_drill_under_the_same_limits(hookd, start_hookd, receiver):
+    receiver.script(HOLD, Reply(429, headers={"Retry-After": "1"}, hold=True), 200)
     endpoint = hookd.api.create_endpoint(receiver.url, max_concurrency=2, timeout="1m")
     drill = start(hookd.api, endpoint, copies=4, concurrent=True).expect(202)
     receiver.wait_for(2)
@@ -201,11 +201,14 @@ def test_a_new_owner_counts_what_is_in_flight_and_finishes_the_drill(hookd, star
     successor.wait_for_log("serving 64 of 64")
     event = successor.api.publish()
     stays(lambda: len(receiver.requests) == 2)
+    released = time.time()
     receiver.release()
 
     assert wait_for_end(successor.api, drill)["status"] == "done"
     successor.api.wait_for_delivery(event, "delivered")
     assert (len(receiver.requests), receiver.peak) == (4 + 2 + 1, 2)
+    later_copies = [r for r in receiver.requests[2:] if r.event_id == drill["event_id"]]
+    assert later_copies[0].time - released >= 0.9
     hookd.wait_for_exit()
 
 

@@ -81,7 +81,9 @@ def test_a_replay_sends_what_it_selects(shared_api, receiver, history, fields, e
     assert run(shared_api, history.endpoint, **fields) == (len(events), len(events), 0)
     receiver.wait_for(len(events))
     for event in events:
-        wait_until(lambda e=event: "replay" in [a["trigger"] for a in shared_api.attempts(event_id=e)])
+        wait_until(
+            lambda e=event: "replay" in [a["trigger"] for a in shared_api.attempts(event_id=e)]
+        )
     assert sorted(receiver.event_ids) == events
 
 
@@ -205,7 +207,9 @@ def test_a_purge_cancels_what_is_waiting(shared_api, receiver):
 
     shared_api.change_endpoint(endpoint, status="active")
     shared_api.wait_for_delivery(spared, "delivered")
-    ends = Counter((d["status"], d["reason"]) for d in shared_api.deliveries(tenant=shared_api.tenant))
+    ends = Counter(
+        (d["status"], d["reason"]) for d in shared_api.deliveries(tenant=shared_api.tenant)
+    )
     assert ends == {("cancelled", "purged"): 2100, ("delivered", None): 1}
     assert receiver.event_ids == [spared]
 
@@ -313,3 +317,19 @@ def test_a_tenant_cannot_reach_the_replays_or_drills_of_another(shared_hookd, sh
     stranger.get(f"/v1/drills/{drill['id']}").problem(404)
     assert stranger.list(drills) == []
     assert stranger.post("/v1/replays").expect(202)["tenant"] == "stranger"
+
+
+def test_old_replays_and_drills_are_forgotten(hookd, api, database, receiver):
+    endpoint = api.create_endpoint(receiver.url)
+    drills = f"/v1/endpoints/{endpoint['id']}/drills"
+    api.post(drills, {"copies": 1}).expect(202)
+    start(api)
+    wait_until(lambda: api.list(drills)[0]["status"] == "done")
+    recent = start(api)
+    database.sql(
+        "UPDATE hookd.replays SET finished_at = now() + interval '1 hour' WHERE id = %s",
+        [int(recent["id"].removeprefix("rpl_"), 16)],
+    )
+    hookd.restart(retention="1s")
+    wait_until(lambda: api.list(drills) == [])
+    assert [job["id"] for job in api.list("/v1/replays")] == [recent["id"]]

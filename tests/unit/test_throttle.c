@@ -148,6 +148,29 @@ TEST(a_new_owner_starts_with_an_empty_bucket)
     assert_int_equal(throttle_room(&throttle, START + HOUR), 1);
 }
 
+TEST(a_burst_passes_the_window_but_waits_for_room_under_the_ceiling)
+{
+    struct throttle throttle = make(10, 0);
+
+    assert_int_equal(throttle_burst(&throttle, 50, START), 10);
+    throttle_start(&throttle, START);
+    assert_int_equal(throttle_burst(&throttle, 50, START), 0);
+    assert_int_equal(throttle_burst(&throttle, 9, START), 9);
+    throttle.health.hold_until = START + SECOND;
+    assert_int_equal(throttle_burst(&throttle, 1, START), 0);
+}
+
+TEST(a_burst_takes_a_second_of_the_rate_and_pays_it_off)
+{
+    struct throttle throttle = make(100, 20);
+
+    assert_int_equal(throttle_burst(&throttle, 50, START), 20);
+    for (int i = 0; i < 20; i++)
+        throttle_start(&throttle, START);
+    assert_int_equal(throttle_burst(&throttle, 50, START + SECOND - 1), 0);
+    assert_int_equal(throttle_burst(&throttle, 50, START + SECOND), 20);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -160,6 +183,8 @@ int main(void)
             retry_after_holds_the_endpoint_only_on_429_and_503_and_for_an_hour_at_most),
         cmocka_unit_test(a_request_aside_leaves_health_alone),
         cmocka_unit_test(a_new_owner_starts_with_an_empty_bucket),
+        cmocka_unit_test(a_burst_passes_the_window_but_waits_for_room_under_the_ceiling),
+        cmocka_unit_test(a_burst_takes_a_second_of_the_rate_and_pays_it_off),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
