@@ -108,6 +108,11 @@ END $$;
 
 CREATE INDEX ON hookd.closed_deliveries_kept (reason, event_id, endpoint_id) WHERE status = 'dead';
 
+-- Keeps retention from moving or removing history until the transaction ends. Whoever changes old
+-- history, or queues an old event, calls it in an earlier statement.
+CREATE FUNCTION hookd.hold_history() RETURNS void LANGUAGE sql
+RETURN pg_advisory_xact_lock_shared(1752132413, 0);
+
 -- Gives a day its partitions. Attaching, unlike CREATE ... PARTITION OF, blocks no reader or writer.
 CREATE FUNCTION hookd.open_day(day date) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE

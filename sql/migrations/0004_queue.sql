@@ -178,8 +178,10 @@ $$;
 
 -- Whoever reopens deliveries takes this first, and decides in a later statement. It is no row lock,
 -- so it delays nobody else.
-CREATE FUNCTION hookd.lock_for_reopening(endpoint bigint) RETURNS void LANGUAGE sql
-RETURN pg_advisory_xact_lock(1752132403, (endpoint % 2147483647)::integer);
+CREATE FUNCTION hookd.lock_for_reopening(endpoint bigint) RETURNS void LANGUAGE sql AS $$
+    SELECT hookd.hold_history();
+    SELECT pg_advisory_xact_lock(1752132403, (endpoint % 2147483647)::integer);
+$$;
 
 -- Queues these events for an endpoint with a fresh schedule, whether their deliveries were closed or
 -- never made, and returns how many. One that is already queued, or has no payload, is passed over.

@@ -37,6 +37,7 @@ SELECT *, event_id::text AS _cursor FROM hookd.api_events
 -- name: erase
 -- An unknown outcome stays up for review. Deliveries and drills are locked before their replies are
 -- erased, which waits for a reply that is being stored.
+SELECT hookd.hold_history();
 UPDATE hookd.events SET data = NULL
  WHERE event_id = @event_id::uuid AND hookd.visible(tenant, @scope::text) AND data IS NOT NULL;
 UPDATE hookd.queue

@@ -8,6 +8,7 @@ extern const struct command dev_command;
 extern const struct command keys_command;
 extern const struct command listen_command;
 extern const struct command migrate_command;
+extern const struct command prune_command;
 extern const struct command publish_command;
 extern const struct command replay_command;
 extern const struct command serve_command;

@@ -11,6 +11,7 @@ static const struct command *const commands[] = {
     &serve_command,
     &dev_command,
     &migrate_command,
+    &prune_command,
     &check_config_command,
     &keys_command,
     &publish_command,

@@ -7,6 +7,7 @@
 #include "jobs/outbox.h"
 #include "jobs/replays.h"
 #include "jobs/reseal.h"
+#include "jobs/retention.h"
 #include "jobs/rollups.h"
 #include "sql/embedded.h"
 
@@ -27,6 +28,7 @@ static const struct job_type types[] = {
     {"alerts", alerts_raise, 250 * MILLISECOND},
     {"health", alerts_watch, MINUTE},
     {"mail", outbox_send, 500 * MILLISECOND, outbox_stop},
+    {"retention", retention_step, 10 * MINUTE, retention_stop},
     {"roll-ups", rollups_fold, SECOND},
     {"old roll-ups", rollups_coarsen, 10 * MINUTE},
 };
