@@ -6,6 +6,7 @@ import pty
 import subprocess
 
 import pytest
+
 from harness import ADMIN_KEY, BINARY, HOLD, RESET, Reply, environment, run_hookd, wait_until
 from harness.processes import spawn
 

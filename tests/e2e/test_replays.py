@@ -4,6 +4,7 @@ from collections import Counter
 from types import SimpleNamespace
 
 import pytest
+
 from harness import HOLD, RESET, Reply, in_parallel, stays, time_from_now, wait_until
 
 
@@ -192,8 +193,10 @@ def test_a_replay_survives_a_restart(hookd, api, receiver):
 def test_an_event_that_has_outlived_its_history_is_not_missed(api, database, receiver):
     endpoint = api.create_endpoint(receiver.url)
     database.sql("UPDATE hookd.endpoints SET created_at = now() - interval '90 days'")
-    database.sql("""INSERT INTO hookd.events (event_id, occurred_at, kept, tenant, type, data) VALUES
-                    (hookd.first_event_id(now() - interval '60 days'), now(), true, 'acme', 'a', '1')""")
+    database.sql("""
+        INSERT INTO hookd.events (event_id, occurred_at, kept, tenant, type, data)
+        VALUES (hookd.first_event_id(now() - interval '60 days'), now(), true, 'acme', 'a', '1')
+    """)
     assert run(api, endpoint) == (0, 0, 0)
 
 
