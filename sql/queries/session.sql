@@ -36,6 +36,9 @@ BEGIN;
 -- name: commit
 COMMIT;
 
+-- name: rollback
+ROLLBACK;
+
 -- name: ready
 -- Writes nothing, but a server that takes no writes refuses it.
 DELETE FROM hookd.settings WHERE false;

@@ -77,12 +77,14 @@ static bool flush(struct db_connection *connection)
     return left >= 0;
 }
 
-/* A server that has become read-only is left, so that the next connection looks for the primary. */
+/* A server that has become read-only is left, so that the next connection looks for the primary.
+ * A new connection also prepares its statements afresh. */
 static bool spoils_session(const struct db_connection *connection)
 {
     const struct db_result *result = &connection->result;
 
-    return result->status == DB_UNKNOWN || strcmp(result->sqlstate, "25006") == 0 ||
+    return result->status == DB_UNKNOWN || result->stale_plan ||
+           strcmp(result->sqlstate, "25006") == 0 ||
            (!db_committed(result) && (!connection->open || connection->units_left > 1));
 }
 

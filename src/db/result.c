@@ -68,8 +68,11 @@ static void read_failure(struct db_result *result, const PGresult *set)
         read_refusal(&result->error, set, sqlstate + 2);
         return;
     }
+    result->stale_plan =
+        strcmp(field_of(set, PG_DIAG_SOURCE_FUNCTION), "RevalidateCachedQuery") == 0;
     /* The message alone, since the detail may quote a row. */
-    error_set(&result->error, is_passing(sqlstate) ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
+    error_set(&result->error,
+              is_passing(sqlstate) || result->stale_plan ? ERROR_UNAVAILABLE : ERROR_INTERNAL,
               "the database said: %s (%s)", field_of(set, PG_DIAG_MESSAGE_PRIMARY), sqlstate);
 }
 

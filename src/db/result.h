@@ -21,6 +21,7 @@ enum db_status {
 struct db_result {
     enum db_status status;
     char sqlstate[6];
+    bool stale_plan; /* a migration changed what a prepared statement returns */
     /* Unless committed. ERROR_UNAVAILABLE means that the same call may work later. A refusal from
      * hookd.refuse() keeps its own kind, code and field. All else is ERROR_INTERNAL. */
     struct error error;

@@ -1,12 +1,15 @@
 #include "db/schema.h"
 
+#include <unistd.h>
+
 #include "base/log.h"
 #include "base/random.h"
 #include "sql/embedded.h"
 
 enum {
     OLDEST_SERVER = 140000,
-    MARK_READS = 3
+    MARK_READS = 3,
+    MOST_TRIES = 60, /* of a migration that is kept from a lock, a second apart */
 };
 
 /* A connection with its latest result, so that a run of steps needs one clean-up. */
@@ -91,7 +94,7 @@ static bool apply_pending(struct session *session)
     int version;
 
     if (!run(session, &sql_session_begin) || !run(session, &sql_migrations_lock) ||
-        !read_version(&version, session))
+        !read_version(&version, session) || !run(session, &sql_migrations_give_way))
         return false;
     for (const struct sql_migration *next = sql_migrations; next->version > 0; next++) {
         if (next->version > version && !apply_one(session, next))
@@ -104,6 +107,29 @@ static bool apply_pending(struct session *session)
     return true;
 }
 
+/* By lock_timeout, or as the victim of a deadlock. */
+static bool gave_way(const struct session *session)
+{
+    return strcmp(session->result.sqlstate, "55P03") == 0 ||
+           strcmp(session->result.sqlstate, "40P01") == 0;
+}
+
+static bool apply_patiently(struct session *session)
+{
+    for (int tries = 1; !apply_pending(session); tries++) {
+        if (!gave_way(session))
+            return false;
+        if (tries == MOST_TRIES)
+            return error_wrap(session->err, "a long transaction is in the way");
+        if (tries == 1)
+            log_warn("the migration gave way to another transaction, and will try again");
+        if (!run(session, &sql_session_rollback))
+            return false;
+        sleep(1);
+    }
+    return true;
+}
+
 bool db_migrate(PGconn *connection, bool apply, struct error *err)
 {
     struct session session = {.connection = connection, .err = err};
@@ -112,7 +138,7 @@ bool db_migrate(PGconn *connection, bool apply, struct error *err)
 
     if (ok && version < latest_version()) {
         ok = apply
-                 ? apply_pending(&session)
+                 ? apply_patiently(&session)
                  : error_set(err, ERROR_INVALID,
                              "the database schema is version %d, this hookd needs version %d, and "
                              "auto_migrate is off: run `hookd migrate`",

@@ -101,6 +101,12 @@ class Cluster:
         query = "SELECT 1 WHERE pg_last_wal_replay_lsn() >= %s::pg_lsn"
         wait_until(lambda: standby.sql(query, [position]), "the standby to catch up")
 
+    def skip_transactions(self, epochs):
+        """Moves the transaction counter ahead by `epochs` times 2**32."""
+        self.stop()
+        _run(_tool("pg_resetwal"), f"--epoch={epochs}", self._data)
+        self.start()
+
     def promote(self):
         assert self.sql("SELECT pg_promote()") == [(True,)]
 
@@ -152,6 +158,13 @@ class Database:
     def sql(self, query, params=None):
         """Runs and commits a statement, and gives its rows."""
         return _sql(self.url, query, params)
+
+    def copy_to(self, other):
+        """pg_dump and pg_restore, each as the database's owner, as docs/operations.md has it."""
+        dump = _owned_directory() / "hookd.dump"
+        _run(_tool("pg_dump"), "--format=custom", "--schema=hookd", "--file", dump, self.url)
+        options = ["--no-owner", "--single-transaction", "--dbname", other.url]
+        _run(_tool("pg_restore"), *options, dump)
 
     def value(self, query, params=None):
         [(value,)] = self.sql(query, params)
