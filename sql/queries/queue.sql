@@ -75,7 +75,7 @@ UPDATE hookd.queue q
        sent_revision = CASE WHEN q.unresolved THEN q.sent_revision ELSE picked.revision END,
        sent_guarantee = CASE WHEN q.unresolved THEN q.sent_guarantee ELSE picked.guarantee END
   FROM picked WHERE q.ctid = picked.place AND picked.fits AND NOT picked.lapsed
-RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee;
+RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee, q.due_at;
 -- What each endpoint has left. This read takes no locks, so skipped rows stay in view.
 SELECT (SELECT version FROM hookd.endpoints WHERE id = w.id), head.due_at, head.size
   FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)

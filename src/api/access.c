@@ -49,22 +49,6 @@ static bool check_permission(const struct call *call, struct error *err)
                      role_names[holder->role]);
 }
 
-static void on_checked(const struct key_holder *holder, const struct error *failure, void *arg)
-{
-    struct call *call = arg;
-    struct error err;
-
-    if (failure) {
-        call_fail(call, failure);
-        return;
-    }
-    identify(&call->principal, holder);
-    if (check_permission(call, &err))
-        call->on_admitted(call);
-    else
-        call_fail(call, &err);
-}
-
 static struct span bearer_key(const struct http_request *request)
 {
     struct span header = span_of(http_header(request, "authorization"));
@@ -73,6 +57,33 @@ static struct span bearer_key(const struct http_request *request)
     if (header.size < scheme_size || strncasecmp(header.data, "bearer ", scheme_size) != 0)
         return span_of(NULL);
     return span_trim(span_after(header, scheme_size));
+}
+
+/* For a route that must work while the database cannot say whose key this is. */
+static bool vouch_offline(struct call *call, const struct key_holder *holder,
+                          const struct error *failure)
+{
+    struct scrapes *scrapes = &call->api->scrapes;
+    struct span key = bearer_key(call->request);
+    bool admitted = holder ? (call->principal.permissions & call->route->needs) != 0
+                           : failure->kind != ERROR_UNAUTHORIZED && scrapes_know_key(scrapes, key);
+
+    scrapes_note_key(scrapes, key, admitted);
+    return admitted;
+}
+
+static void on_checked(const struct key_holder *holder, const struct error *failure, void *arg)
+{
+    struct call *call = arg;
+    struct error err;
+
+    if (holder)
+        identify(&call->principal, holder);
+    if ((call->route->offline && vouch_offline(call, holder, failure)) ||
+        (holder && check_permission(call, &err)))
+        call->on_admitted(call);
+    else
+        call_fail(call, holder ? &err : failure);
 }
 
 static bool is_admin_key(const struct api *api, struct span key)

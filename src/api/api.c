@@ -152,6 +152,7 @@ static void on_body(struct http_request *request, struct span body, void *arg UN
     struct error err;
 
     call->body = body;
+    call->received_at = clock_monotonic();
     if (read_body(call, &err))
         call->route->handle(call);
     else
@@ -181,6 +182,7 @@ struct api *api_new(struct event_base *loop, const struct api_options *options, 
     api->ingest = ingest_new(loop, config->database_url);
     api->keyring = keyring_new(loop, config->database_url);
     api->fingerprinter = fingerprinter_new(loop);
+    scrapes_init(&api->scrapes, loop, config->database_url);
     api->server =
         http_server_new(loop,
                         &(struct http_options){.listen = config->listen,
@@ -205,6 +207,11 @@ const char *api_url(const struct api *api)
     return http_server_url(api->server);
 }
 
+bool api_reload_tls(struct api *api, const char *cert_path, const char *key_path, struct error *err)
+{
+    return http_server_reload_tls(api->server, cert_path, key_path, err);
+}
+
 void api_drain(struct api *api, void (*drained)(void *arg), void *arg)
 {
     http_server_drain(api->server, drained, arg);
@@ -217,6 +224,7 @@ void api_free(struct api *api)
     /* These answer what is still open, so the server goes last. */
     keyring_free(api->keyring);
     ingest_free(api->ingest);
+    scrapes_free(&api->scrapes);
     db_free(api->db);
     fingerprinter_free(api->fingerprinter);
     http_server_free(api->server);

@@ -5,12 +5,15 @@
 
 struct event_base;
 struct api;
+struct buf;
 
 struct api_options {
     const struct config *config; /* must outlive the API */
     unsigned max_connections;
     /* Something was committed that may be work for a dispatcher. */
     void (*on_change)(void *arg);
+    /* Appends the metrics of the rest of the daemon. */
+    void (*write_metrics)(struct buf *out, void *arg);
     void *arg;
 };
 
@@ -18,6 +21,10 @@ struct api_options {
 struct api *api_new(struct event_base *loop, const struct api_options *options, struct error *err);
 void api_set_ready(struct api *api);
 const char *api_url(const struct api *api);
+
+/* Presents this certificate on new connections. If it is bad, the old one stays. */
+bool api_reload_tls(struct api *api, const char *cert_path, const char *key_path,
+                    struct error *err) MUST_CHECK;
 
 /* Takes no more requests, and calls `drained` once those begun have been answered. */
 void api_drain(struct api *api, void (*drained)(void *arg), void *arg);

@@ -52,8 +52,10 @@ void call_fail(struct call *call, const struct error *err)
     struct error shown = *err;
 
     /* The cause names hosts and tables, which are for the operator's eyes. */
-    if (err->kind >= ERROR_INTERNAL)
+    if (err->kind >= ERROR_INTERNAL) {
+        call->api->meters.failures[err->kind == ERROR_UNAVAILABLE]++;
         complain(call, err);
+    }
     if (err->kind == ERROR_INTERNAL)
         error_set(&shown, ERROR_INTERNAL, "hookd failed at this; its log says why");
     else if (strcmp(err->code, "unavailable") == 0)

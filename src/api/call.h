@@ -3,6 +3,7 @@
 
 #include "api/api.h"
 #include "api/route.h"
+#include "api/scrape.h"
 #include "db/pool.h"
 #include "http/path.h"
 #include "http/server.h"
@@ -15,6 +16,8 @@ struct api {
     struct ingest *ingest;
     struct keyring *keyring;
     struct fingerprinter *fingerprinter;
+    struct scrapes scrapes;
+    struct api_meters meters;
     bool ready;
     usec next_complaint; /* failures of the database are logged once a second at most */
 };
@@ -28,6 +31,7 @@ struct call {
     struct principal principal;
     route_handler *on_admitted;
     struct span body; /* a checked JSON object, except for BODY_BATCH */
+    usec received_at; /* monotonic */
     /* The checked captures, parameters and fields, and the caller's "scope". Queries take their
      * parameters from here by name, and a handler may add more. */
     json_t *args;

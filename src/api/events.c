@@ -54,6 +54,16 @@ static void add_receipt(struct buf *json, const struct receipt *receipt)
                receipt->duplicate ? "true" : "false");
 }
 
+static void note_published(const struct call *call, const struct receipt *receipts, size_t count)
+{
+    struct api_meters *meters = &call->api->meters;
+
+    for (size_t i = 0; i < count; i++)
+        meters->events[receipts[i].duplicate]++;
+    histogram_add(&meters->publish_duration, clock_monotonic() - call->received_at);
+    call_announce_change(call);
+}
+
 static void on_published(const struct receipt *receipts, const struct error *err, void *arg)
 {
     struct call *call = arg;
@@ -66,7 +76,7 @@ static void on_published(const struct receipt *receipts, const struct error *err
         call_fail(call, &alone);
         return;
     }
-    call_announce_change(call);
+    note_published(call, receipts, 1);
     add_receipt(&json, receipts);
     call_reply(call, receipts->duplicate ? 200 : 0, &json);
 }
@@ -157,15 +167,16 @@ static bool read_batch(const struct call *call, json_t *events, struct error *er
 static void on_batch_published(const struct receipt *receipts, const struct error *err, void *arg)
 {
     struct call *call = arg;
+    size_t count = json_array_size(json_object_get(call->args, "events"));
     struct buf json = {0};
 
     if (err) {
         call_fail(call, err);
         return;
     }
-    call_announce_change(call);
+    note_published(call, receipts, count);
     buf_add_text(&json, "{\"data\":[");
-    for (size_t i = 0; i < json_array_size(json_object_get(call->args, "events")); i++) {
+    for (size_t i = 0; i < count; i++) {
         if (i > 0)
             buf_add_char(&json, ',');
         add_receipt(&json, &receipts[i]);

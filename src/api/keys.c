@@ -81,6 +81,7 @@ static void reply_revoked(struct call *call, const struct db_result *result)
     if (!call_find_row(&row, call, result))
         return;
     keyring_forget(call->api->keyring);
+    scrapes_forget_keys(&call->api->scrapes);
     http_respond(call->request, 204, NULL, NULL);
 }
 

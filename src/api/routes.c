@@ -10,6 +10,7 @@
 #include "api/keys.h"
 #include "api/page.h"
 #include "api/replays.h"
+#include "api/scrape.h"
 #include "api/stats.h"
 #include "api/status.h"
 #include "api/tenants.h"
@@ -146,6 +147,8 @@ const struct route routes[] = {
         .offline = true},
     {"GET", "/dashboard/{folder}/{file}", PERMIT_ANYONE, dashboard_serve,
         .offline = true},
+    {"GET", "/metrics", PERMIT_READ_GLOBAL, scrape_answer,
+        .sql = &sql_metrics_gauges, .offline = true},
     {"GET", "/healthz", PERMIT_ANYONE, status_alive,
         .offline = true},
     {"GET", "/readyz", PERMIT_ANYONE, status_ready,

@@ -7,7 +7,10 @@
 #include "base/mem.h"
 #include "base/timer.h"
 #include "cli/descriptors.h"
+#include "cli/reload.h"
+#include "cli/signals.h"
 #include "cli/startup.h"
+#include "cli/supervisor.h"
 #include "db/schema.h"
 #include "dispatch/dispatch.h"
 #include "jobs/jobs.h"
@@ -15,18 +18,17 @@
 /* How long a stop waits for clients that are slow to send or to read. */
 #define API_DRAIN_TIME (15 * SECOND)
 
-static const int stop_signals[] = {SIGTERM, SIGINT};
-
 struct daemon {
-    const struct config *config;
+    struct config *config;
     const struct daemon_hooks *hooks;
     struct event_base *loop;
-    struct event *signals[COUNT_OF(stop_signals)];
+    struct signals signals;
+    struct supervisor *supervisor;
     struct startup *startup;
     struct api *api;
     struct dispatcher *dispatcher;
     struct jobs *jobs;
-    bool stopping, api_stopped, dispatcher_stopped;
+    bool ready, stopping, api_stopped, dispatcher_stopped;
     struct timer api_deadline;
     int status;
 };
@@ -53,7 +55,7 @@ static void on_dispatcher_stopped(void *arg)
     exit_if_stopped(daemon);
 }
 
-static void on_stop_signal(evutil_socket_t signal, short what UNUSED, void *arg)
+static void on_stop_signal(int signal, void *arg)
 {
     struct daemon *daemon = arg;
 
@@ -66,6 +68,7 @@ static void on_stop_signal(evutil_socket_t signal, short what UNUSED, void *arg)
         return;
     }
     log_info("stopping, once what is in flight has been recorded");
+    supervisor_report(daemon->supervisor, SERVICE_STOPPING, "Finishing what is in flight");
     daemon->stopping = true;
     startup_free(daemon->startup);
     daemon->startup = NULL;
@@ -74,9 +77,33 @@ static void on_stop_signal(evutil_socket_t signal, short what UNUSED, void *arg)
     dispatch_stop(daemon->dispatcher, on_dispatcher_stopped, daemon);
 }
 
+static void report_ready(struct daemon *daemon, const char *remark)
+{
+    supervisor_report(daemon->supervisor, SERVICE_READY, "Serving on %s%s", api_url(daemon->api),
+                      remark);
+}
+
+static void on_reload_signal(int signal UNUSED, void *arg)
+{
+    struct daemon *daemon = arg;
+    const struct reload_parts parts = {daemon->config, daemon->api, daemon->dispatcher};
+
+    if (daemon->stopping)
+        return;
+    if (daemon->ready)
+        supervisor_report(daemon->supervisor, SERVICE_RELOADING, "Reloading the settings");
+
+    bool reloaded = reload(&parts, daemon->hooks->reload_from);
+    if (reloaded)
+        startup_share_again(daemon->startup);
+    if (daemon->ready)
+        report_ready(daemon, reloaded ? "" : "; the last reload failed, and the log says why");
+}
+
 static void fail(struct daemon *daemon, const struct error *err)
 {
     log_error("cannot start: %s", err->detail);
+    supervisor_report(daemon->supervisor, SERVICE_STARTING, "Cannot start: %s", err->detail);
     daemon->status = EXIT_FAILURE;
     event_base_loopbreak(daemon->loop);
 }
@@ -92,8 +119,10 @@ static void on_database_ready(const struct error *err, void *arg)
     api_set_ready(daemon->api);
     dispatch_start(daemon->dispatcher);
     daemon->jobs = jobs_new(daemon->loop, daemon->config);
+    daemon->ready = true;
     log_info("ready");
-    if (daemon->hooks && daemon->hooks->on_ready)
+    report_ready(daemon, "");
+    if (daemon->hooks->on_ready)
         daemon->hooks->on_ready(api_url(daemon->api), daemon->hooks->arg);
 }
 
@@ -102,6 +131,13 @@ static void on_change(void *arg)
     const struct daemon *daemon = arg;
 
     dispatch_wake(daemon->dispatcher);
+}
+
+static void write_metrics(struct buf *out, void *arg)
+{
+    const struct daemon *daemon = arg;
+
+    dispatch_write_metrics(daemon->dispatcher, out);
 }
 
 static void warn_of_gaps(const struct config *config)
@@ -122,27 +158,34 @@ static bool start(struct daemon *daemon, struct error *err)
         &(struct dispatch_options){config, budget.in_flight, budget.outgoing_connections}, err);
     if (!daemon->dispatcher)
         return false;
-    daemon->api =
-        api_new(daemon->loop,
-                &(struct api_options){config, budget.api_connections, on_change, daemon}, err);
+    daemon->api = api_new(
+        daemon->loop,
+        &(struct api_options){config, budget.api_connections, on_change, write_metrics, daemon},
+        err);
     if (!daemon->api)
         return false;
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-        daemon->signals[i] =
-            mem_check(evsignal_new(daemon->loop, stop_signals[i], on_stop_signal, daemon));
-        event_add(daemon->signals[i], NULL);
-    }
     log_info("hookd " HOOKD_VERSION " is listening on %s", api_url(daemon->api));
     warn_of_gaps(config);
+    supervisor_report(daemon->supervisor, SERVICE_STARTING, "Waiting for the database");
     daemon->startup = startup_begin(daemon->loop, config, on_database_ready, daemon);
     return true;
 }
 
-int daemon_run(const struct config *config, const struct daemon_hooks *hooks)
+static void catch_signals(struct daemon *daemon)
+{
+    signals_catch(&daemon->signals, daemon->loop, SIGTERM, on_stop_signal, daemon);
+    signals_catch(&daemon->signals, daemon->loop, SIGINT, on_stop_signal, daemon);
+    if (daemon->hooks->reload_from)
+        signals_catch(&daemon->signals, daemon->loop, SIGHUP, on_reload_signal, daemon);
+}
+
+int daemon_run(struct config *config, const struct daemon_hooks *hooks)
 {
     struct daemon daemon = {.config = config, .hooks = hooks, .loop = timer_new_loop()};
     struct error err;
 
+    catch_signals(&daemon);
+    daemon.supervisor = supervisor_new(daemon.loop);
     timer_init(&daemon.api_deadline, daemon.loop, on_api_stopped, &daemon);
     if (start(&daemon, &err))
         event_base_dispatch(daemon.loop);
@@ -154,8 +197,8 @@ int daemon_run(const struct config *config, const struct daemon_hooks *hooks)
     api_free(daemon.api);
     dispatch_free(daemon.dispatcher);
     timer_destroy(&daemon.api_deadline);
-    for (size_t i = 0; i < COUNT_OF(stop_signals) && daemon.signals[i]; i++)
-        event_free(daemon.signals[i]);
+    supervisor_free(daemon.supervisor);
+    signals_free(&daemon.signals);
     event_base_free(daemon.loop);
     if (daemon.stopping)
         log_info("stopped");

@@ -8,6 +8,7 @@
 #include "base/timer.h"
 #include "cli/listen_memory.h"
 #include "cli/listen_print.h"
+#include "cli/signals.h"
 #include "http/server.h"
 
 #define LARGEST_BODY (64 * MIB)
@@ -126,30 +127,22 @@ static void on_headers(struct http_request *request, void *arg UNUSED)
     http_respond_error(request, &err);
 }
 
-static void on_signal(evutil_socket_t number UNUSED, short what UNUSED, void *arg)
+static void on_signal(int number UNUSED, void *arg)
 {
     stop(arg);
-}
-
-static struct event *stop_on(struct receiver *receiver, int number)
-{
-    struct event *event = mem_check(evsignal_new(receiver->loop, number, on_signal, receiver));
-
-    event_add(event, NULL);
-    return event;
 }
 
 static void serve(struct receiver *receiver)
 {
     const struct listen_plan *plan = receiver->plan;
-    struct event *interrupt = stop_on(receiver, SIGINT);
-    struct event *terminate = stop_on(receiver, SIGTERM);
+    struct signals signals = {0};
 
+    signals_catch(&signals, receiver->loop, SIGINT, on_signal, receiver);
+    signals_catch(&signals, receiver->loop, SIGTERM, on_signal, receiver);
     if (listen_print_start(http_server_url(receiver->server), plan->secrets.count > 0,
                            plan->as_json))
         event_base_dispatch(receiver->loop);
-    event_free(interrupt);
-    event_free(terminate);
+    signals_free(&signals);
 }
 
 bool listen_receive(const struct listen_plan *plan, struct error *err)

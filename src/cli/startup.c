@@ -16,68 +16,88 @@ struct startup {
     struct task *task;
     struct timer retry;
     struct error last_failure;
+    bool prepared; /* `done` has run, and only the settings are written from now on */
+    bool outdated; /* the settings have changed since the trial under way copied them */
 };
 
 /* Owns all that it uses, since its thread may outlive the daemon. */
-struct
-try {
+struct trial {
     struct startup *startup;
     char *url;
     struct schedule schedule;
     struct store_settings settings;
+    bool only_share;
     bool ok;
     struct error error;
 };
 
-static void try_work(void *arg)
+static void trial_work(void *arg)
 {
-    struct try *try = arg;
+    struct trial *trial = arg;
 
-    try->ok = store_prepare(try->url, &try->settings, &try->error);
+    trial->ok = trial->only_share ? store_share(trial->url, &trial->settings, &trial->error)
+                                  : store_prepare(trial->url, &trial->settings, &trial->error);
 }
 
-static void try_done(void *arg)
+static void conclude(struct startup *startup, const struct error *err)
 {
-    const struct try *try = arg;
-    struct startup *startup = try->startup;
+    startup->last_failure = (struct error){0};
+    if (startup->outdated && !err)
+        timer_set(&startup->retry, 0);
+    if (!startup->prepared) {
+        startup->prepared = true;
+        startup->done(err, startup->arg);
+    } else if (err) {
+        log_error("the database keeps its old copy of the settings: %s", err->detail);
+    } else if (!startup->outdated) {
+        log_info("the database has the reloaded settings");
+    }
+}
+
+static void trial_done(void *arg)
+{
+    const struct trial *trial = arg;
+    struct startup *startup = trial->startup;
 
     startup->task = NULL;
-    if (try->ok || try->error.kind != ERROR_UNAVAILABLE) {
-        startup->done(try->ok ? NULL : &try->error, startup->arg);
+    if (trial->ok || trial->error.kind != ERROR_UNAVAILABLE) {
+        conclude(startup, trial->ok ? NULL : &trial->error);
         return;
     }
-    if (strcmp(try->error.detail, startup->last_failure.detail) != 0)
-        log_warn("waiting for the database: %s", try->error.detail);
-    startup->last_failure = try->error;
+    if (strcmp(trial->error.detail, startup->last_failure.detail) != 0)
+        log_warn("waiting for the database: %s", trial->error.detail);
+    startup->last_failure = trial->error;
     timer_set(&startup->retry, RETRY_GAP);
 }
 
-static void try_release(void *arg)
+static void trial_release(void *arg)
 {
-    struct try *try = arg;
+    struct trial *trial = arg;
 
-    mem_free_secret(try->url);
-    explicit_bzero(&try->settings.vault, sizeof try->settings.vault);
-    free(try);
+    mem_free_secret(trial->url);
+    explicit_bzero(&trial->settings.vault, sizeof trial->settings.vault);
+    free(trial);
 }
 
 static void try_once(void *arg)
 {
-    static const struct task_steps steps = {try_work, try_done, try_release};
+    static const struct task_steps steps = {trial_work, trial_done, trial_release};
     struct startup *startup = arg;
     const struct config *config = startup->config;
-    struct try *try = NEW(struct try);
+    struct trial *trial = NEW(struct trial);
 
-    try->startup = startup;
-    try->url = mem_strdup(config->database_url);
-    try->schedule = config->retry_schedule;
-    try->settings = (struct store_settings){.migrate = config->auto_migrate,
-                                            .vault = config->encryption_key,
-                                            .max_event_size = config->max_event_size,
-                                            .retry_gaps = try->schedule.gaps,
-                                            .retry_gap_count = try->schedule.count,
-                                            .retry_window = config->retry_window};
-    startup->task = task_start(startup->loop, &steps, try);
+    startup->outdated = false;
+    trial->startup = startup;
+    trial->only_share = startup->prepared;
+    trial->url = mem_strdup(config->database_url);
+    trial->schedule = config->retry_schedule;
+    trial->settings = (struct store_settings){.migrate = config->auto_migrate,
+                                              .vault = config->encryption_key,
+                                              .max_event_size = config->max_event_size,
+                                              .retry_gaps = trial->schedule.gaps,
+                                              .retry_gap_count = trial->schedule.count,
+                                              .retry_window = config->retry_window};
+    startup->task = task_start(startup->loop, &steps, trial);
 }
 
 struct startup *startup_begin(struct event_base *loop, const struct config *config,
@@ -89,6 +109,13 @@ struct startup *startup_begin(struct event_base *loop, const struct config *conf
     timer_init(&startup->retry, loop, try_once, startup);
     try_once(startup);
     return startup;
+}
+
+void startup_share_again(struct startup *startup)
+{
+    startup->outdated = true;
+    if (!startup->task)
+        timer_hasten(&startup->retry, 0);
 }
 
 void startup_free(struct startup *startup)

@@ -16,7 +16,8 @@ struct schedule {
     size_t count;
 };
 
-/* A text is NULL when its setting is unset. */
+/* A text is NULL when its setting is unset. A reload changes the fields in place, between turns of
+ * the loop: read a reloadable one when it is needed, and copy it for a thread or for later. */
 struct config {
     char *database_url;
     bool auto_migrate;
@@ -58,6 +59,8 @@ struct config {
 
     enum log_level log_level;
     enum log_format log_format;
+
+    unsigned reloads; /* so far; tells whoever keeps a copy of a setting to renew it */
 };
 
 /* Wipes the secrets too. Accepts a zeroed config. See load.h for filling one. */

@@ -10,7 +10,8 @@ static const char introduction[] =
     "Each setting is `name = value` in a file, or `HOOKD_NAME` in the environment, which wins.\n"
     "Name the file with `--config FILE` or `HOOKD_CONFIG`;\n"
     "[conf/hookd.conf](../conf/hookd.conf) is one to start from. Only `database_url` is required.\n"
-    "Settings are read once, at start.\n"
+    "SIGHUP applies changes to those marked *reloads*; the others need a restart. See\n"
+    "[Reloading](operations.md#reloading).\n"
     "\n"
     "`hookd check-config` prints the values in force and where each came from, with secrets\n"
     "masked. An unknown name in the file, a name set twice or a bad value stops the start, and\n"
@@ -37,7 +38,8 @@ static const char introduction[] =
 
 static void add_row(struct buf *out, const struct setting *setting)
 {
-    buf_printf(out, "| `%s`%s | ", setting->name, setting->secret ? " *secret*" : "");
+    buf_printf(out, "| `%s`%s%s | ", setting->name, setting->secret ? " *secret*" : "",
+               setting->reloadable ? " *reloads*" : "");
     if (setting->fallback)
         buf_printf(out, "`%s` | ", setting->fallback);
     else

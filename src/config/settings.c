@@ -4,8 +4,10 @@
 
 #include "config/types.h"
 
-#define SETTING(field, kind) \
-    .name = #field, .type = &(kind), .offset = offsetof(struct config, field)
+#define SETTING(field, kind)                                                   \
+    .name = #field, .type = &(kind), .offset = offsetof(struct config, field), \
+    .size = sizeof((struct config){0}.field)
+#define RELOADABLE .reloadable = true
 #define DEFAULT(text) .fallback = (text)
 #define UNSET(word) .fallback = (word), .optional = true
 #define RANGE(low, high) .min = (low), .max = (high)
@@ -30,25 +32,25 @@ const struct setting settings[] = {
      .help = "The host and port to serve on. Port 0 takes a free one."},
     {SETTING(share_port, type_switch), DEFAULT("false"),
      .help = "Let several daemons on one machine listen on the same port. Each must set it."},
-    {SETTING(tls_cert, type_path), UNSET("none"),
+    {SETTING(tls_cert, type_path), UNSET("none"), RELOADABLE,
      .help = "A PEM file with the server's certificate chain. With `tls_key`, it turns on HTTPS."},
-    {SETTING(tls_key, type_path), UNSET("none"),
+    {SETTING(tls_key, type_path), UNSET("none"), RELOADABLE,
      .help = "A PEM file with the private key of `tls_cert`."},
-    {SETTING(public_url, type_public_url), UNSET("auto"),
+    {SETTING(public_url, type_public_url), UNSET("auto"), RELOADABLE,
      .help = "The address used in links. `auto` takes it from `listen`."},
-    {SETTING(admin_key, type_text), UNSET("none"), .secret = true, .min = 32,
+    {SETTING(admin_key, type_text), UNSET("none"), .secret = true, .min = 32, RELOADABLE,
      .help = "An API key that may do everything. Make one with `openssl rand -hex 24`. Leaving it "
              "out does not open the API: every request still needs a key."},
-    {SETTING(max_event_size, type_size), DEFAULT("1MiB"), RANGE(1, 16 * MIB),
+    {SETTING(max_event_size, type_size), DEFAULT("1MiB"), RANGE(1, 16 * MIB), RELOADABLE,
      .help = "The largest event that is accepted."},
 
     {.section = "Reaching endpoints",
-     SETTING(allow_networks, type_networks), UNSET("none"),
+     SETTING(allow_networks, type_networks), UNSET("none"), RELOADABLE,
      .help = "Networks that endpoints may reach although they are not public, such as "
              "`10.0.0.0/8, fd00::/8`."},
-    {SETTING(allow_http, type_switch), DEFAULT("false"),
+    {SETTING(allow_http, type_switch), DEFAULT("false"), RELOADABLE,
      .help = "Permit `http://` endpoints."},
-    {SETTING(ca_file, type_path), UNSET("system"),
+    {SETTING(ca_file, type_path), UNSET("system"), RELOADABLE,
      .help = "A PEM file with the certificate authorities to trust, in place of the system's."},
     {SETTING(dns_servers, type_dns_servers), UNSET("system"),
      .help = "Name servers for endpoints' hosts, as a list of `address:port`. The port is 53 "
@@ -56,59 +58,64 @@ const struct setting settings[] = {
     {SETTING(proxy_url, type_proxy_url), UNSET("none"), .secret = true,
      .help = "An HTTP, HTTPS or SOCKS5 proxy for requests to endpoints. Proxy variables in the "
              "environment are ignored."},
-    {SETTING(tls_groups, type_tls_groups), UNSET("system"),
+    {SETTING(tls_groups, type_tls_groups), UNSET("system"), RELOADABLE,
      .help = "The key exchange groups offered to endpoints, such as `X25519:P-256`. It overrides "
              "the system's policy, which may prefer a slower group."},
 
     {.section = "Attempts and retries",
      SETTING(request_timeout, type_duration), DEFAULT("10s"), RANGE(MILLISECOND, 2 * MINUTE),
+     RELOADABLE,
      .help = "The time allowed for one whole attempt, the name look-up included."},
     {SETTING(retry_schedule, type_schedule), DEFAULT("5s,1m,5m,30m,2h,6h,15h"), RANGE(0, YEAR),
+     RELOADABLE,
      .help = "The gaps between attempts, each varied by up to 20% either way. `none`, or an empty "
              "value, means no retries."},
-    {SETTING(retry_window, type_duration), UNSET("auto"), RANGE(MILLISECOND, 10 * YEAR),
+    {SETTING(retry_window, type_duration), UNSET("auto"), RANGE(MILLISECOND, 10 * YEAR), RELOADABLE,
      .help = "A delivery that has failed, or waits behind an open breaker, expires this long after "
              "it first fell due. `auto` is its schedule's sum and a quarter, and at least 24h."},
     {SETTING(lease_margin, type_duration), DEFAULT("10s"), RANGE(100 * MILLISECOND, HOUR),
      .help = "A delivery whose daemon has died is taken back within the attempt's timeout plus "
              "this."},
-    {SETTING(reconcile_delay, type_duration), DEFAULT("30s"), RANGE(0, DAY),
+    {SETTING(reconcile_delay, type_duration), DEFAULT("30s"), RANGE(0, DAY), RELOADABLE,
      .help = "The wait before a receiver is asked about an uncertain attempt."},
 
     {.section = "Load",
      SETTING(max_in_flight, type_number), DEFAULT("10000"), RANGE(1, 1000000),
      .help = "The most requests that one daemon has open at once. It is lowered, with a warning, "
              "to fit the limit on file descriptors."},
-    {SETTING(endpoint_concurrency, type_number), DEFAULT("100"), RANGE(1, 1000000),
+    {SETTING(endpoint_concurrency, type_number), DEFAULT("100"), RANGE(1, 1000000), RELOADABLE,
      .help = "The most requests open to one endpoint, over all daemons, unless the endpoint sets "
              "its own `max_concurrency`."},
-    {SETTING(breaker_threshold, type_number), DEFAULT("10"), RANGE(1, 1000000000),
+    {SETTING(breaker_threshold, type_number), DEFAULT("10"), RANGE(1, 1000000000), RELOADABLE,
      .help = "The failures in a row that open an endpoint's breaker."},
 
     {.section = "Alerts",
-     SETTING(alert_after_failures, type_number), DEFAULT("3"), RANGE(1, 1000000000),
+     SETTING(alert_after_failures, type_number), DEFAULT("3"), RANGE(1, 1000000000), RELOADABLE,
      .help = "Alert after this many failed attempts in a row to one endpoint."},
-    {SETTING(alert_after, type_duration), DEFAULT("24h"), RANGE(MILLISECOND, 10 * YEAR),
+    {SETTING(alert_after, type_duration), DEFAULT("24h"), RANGE(MILLISECOND, 10 * YEAR), RELOADABLE,
      .help = "Alert after an endpoint has failed for this long with no success."},
     {SETTING(disable_after, type_duration), DEFAULT("5d"), RANGE(MILLISECOND, 10 * YEAR),
+     RELOADABLE,
      .help = "Disable an endpoint that has failed for this long with no success."},
-    {SETTING(smtp_url, type_smtp_url), UNSET("none"), .secret = true,
+    {SETTING(smtp_url, type_smtp_url), UNSET("none"), .secret = true, RELOADABLE,
      .help = "The mail server for alerts, such as `smtps://user:password@mail.example.com`."},
-    {SETTING(smtp_from, type_text), UNSET("none"),
+    {SETTING(smtp_from, type_text), UNSET("none"), RELOADABLE,
      .help = "The address that alerts come from."},
 
     {.section = "History",
-     SETTING(retention, type_duration), DEFAULT("30d"), RANGE(SECOND, NEVER),
+     SETTING(retention, type_duration), DEFAULT("30d"), RANGE(SECOND, NEVER), RELOADABLE,
      .help = "How long events, finished deliveries and attempts are kept."},
     {SETTING(dead_letter_retention, type_duration), DEFAULT("forever"), RANGE(SECOND, NEVER),
+     RELOADABLE,
      .help = "How long dead letters are kept, with their payloads and attempts."},
     {SETTING(idempotency_retention, type_duration), DEFAULT("72h"), RANGE(SECOND, NEVER),
+     RELOADABLE,
      .help = "How long an idempotency key is remembered."},
 
     {.section = "Logs",
-     SETTING(log_level, type_log_level), DEFAULT("info"),
+     SETTING(log_level, type_log_level), DEFAULT("info"), RELOADABLE,
      .help = "The least severe messages that are written to standard error."},
-    {SETTING(log_format, type_log_format), DEFAULT("text"),
+    {SETTING(log_format, type_log_format), DEFAULT("text"), RELOADABLE,
      .help = "Plain lines, or one JSON object a line."},
 };
 /* clang-format on */

@@ -22,9 +22,11 @@ struct setting {
     const char *name;
     const struct setting_type *type;
     size_t offset;        /* of the field in struct config */
+    size_t size;          /* of that field */
     const char *fallback; /* the default; NULL if the setting is required */
     bool optional;        /* `fallback` is only a word for "unset", and leaves the field zeroed */
     bool secret;          /* never shown in full, and may come from NAME_file */
+    bool reloadable;      /* SIGHUP replaces it, so nothing may keep a pointer into its value */
     int64_t min, max;     /* in the type's own unit */
     const char *help;     /* Markdown */
 };

@@ -49,6 +49,19 @@ void attempt_put_off(struct attempt *attempt)
     release(attempt, NULL);
 }
 
+static void count(const struct attempt *attempt, const struct net_reply *reply)
+{
+    struct dispatcher *dispatcher = attempt->lane->dispatcher;
+    struct meters *meters = &dispatcher->meters;
+
+    meters->attempts[outcome_of(&reply->exchange, attempt->lease.guarantee)]++;
+    histogram_add(&meters->attempt_duration, reply->duration);
+    if (attempt->lease.attempts_made == 0) {
+        histogram_add(&meters->time_to_first_attempt,
+                      attempt->started_at + dispatcher->clock_offset - attempt->lease.due_at);
+    }
+}
+
 static void on_reply(const struct net_reply *reply, void *arg)
 {
     struct attempt *attempt = arg;
@@ -72,6 +85,8 @@ static void on_reply(const struct net_reply *reply, void *arg)
         log_debug("%s: %s: %s", delivery_id_format(&lease->delivery).text, result->outcome,
                   result->detail ? result->detail : "");
     }
+    if (!lease->lookup)
+        count(attempt, reply);
     finish(attempt, &feedback, result->kind == RESULT_ATTEMPTED ? result->detail : NULL);
     settle_add(dispatcher, result);
 }
@@ -87,7 +102,7 @@ static void start_request(struct attempt *attempt, const struct payload *payload
     struct net_request request = {
         .url = lease->lookup ? &endpoint->reconcile_url : &endpoint->url,
         .get = lease->lookup,
-        .timeout = endpoint->timeout ? endpoint->timeout : dispatcher->config->request_timeout,
+        .timeout = endpoint->timeout ? endpoint->timeout : lease->default_timeout,
         .never_repeat = !lease->lookup && lease->guarantee != GUARANTEE_AT_LEAST_ONCE,
     };
 

@@ -9,6 +9,8 @@ struct lease {
     struct delivery_id delivery;
     int64_t token;
     usec claimed_at, start_by; /* monotonic */
+    usec due_at;               /* the database's */
+    usec default_timeout;      /* that the lease allows for; a reload may have changed it since */
     int64_t attempts_made;
     size_t size;
     bool lookup;

@@ -38,6 +38,7 @@ struct claim {
     int64_t nonce; /* of the session that made it */
     usec sent_at;  /* monotonic */
     bool short_of_handshakes;
+    usec default_timeout;
     size_t set;
     size_t count;
     struct want wants[]; /* by id */
@@ -87,7 +88,7 @@ static void bind_grants(struct db_call *call, const struct claim *claim)
         db_add_number(counts, seat->granted);
         db_add_number(largest, (int64_t)(seat->grant_cost * dispatcher->slot_size) - 1);
     }
-    db_bind_duration(call, "timeout", dispatcher->config->request_timeout);
+    db_bind_duration(call, "timeout", claim->default_timeout);
     db_bind_duration(call, "margin", claim_lease_beyond_timeout(dispatcher->config));
 }
 
@@ -106,6 +107,7 @@ struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
     claim->nonce = dispatcher->session.nonce;
     claim->sent_at = clock_monotonic();
     claim->short_of_handshakes = short_of_handshakes;
+    claim->default_timeout = dispatcher->config->request_timeout;
     LIST_EACH (seat, &scheduler->round, struct seat, in_round) {
         struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
 
@@ -142,6 +144,8 @@ static struct attempt *read_attempt(struct claim *claim, struct db_rows *row)
     lease.size = (size_t)db_read_int(row);
     lease.lookup = db_read_bool(row);
     lease.guarantee = guarantee_named(db_read_text(row));
+    lease.due_at = db_read_time(row);
+    lease.default_timeout = claim->default_timeout;
 
     struct want *want = bsearch(&(struct want){.id = lease.delivery.endpoint}, claim->wants,
                                 claim->count, sizeof *want, compare_wants);

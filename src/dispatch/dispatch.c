@@ -101,6 +101,12 @@ void dispatch_wake(struct dispatcher *dispatcher)
     session_look_soon(dispatcher);
 }
 
+void dispatch_reload(struct dispatcher *dispatcher, struct tls *trust)
+{
+    net_change_policy(dispatcher->net, trust, &dispatcher->config->allow_networks);
+    lanes_reload_all(dispatcher); /* they hold copies of the default limits */
+}
+
 void dispatch_stop(struct dispatcher *dispatcher, void (*stopped)(void *arg), void *arg)
 {
     dispatcher->stopped = stopped;

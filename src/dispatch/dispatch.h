@@ -16,6 +16,8 @@
 
 struct event_base;
 struct dispatcher;
+struct buf;
+struct tls;
 
 struct dispatch_options {
     const struct config *config; /* must outlive the dispatcher */
@@ -30,6 +32,11 @@ void dispatch_start(struct dispatcher *dispatcher);
 
 /* Says that work may just have been committed. Polling would find it too, but later. */
 void dispatch_wake(struct dispatcher *dispatcher);
+
+/* Says that the config has changed in place. Takes `trust`, which was made from it. */
+void dispatch_reload(struct dispatcher *dispatcher, struct tls *trust);
+
+void dispatch_write_metrics(const struct dispatcher *dispatcher, struct buf *out);
 
 /* Hands the shards over, finishes and records what is in flight, then calls `stopped`. */
 void dispatch_stop(struct dispatcher *dispatcher, void (*stopped)(void *arg), void *arg);

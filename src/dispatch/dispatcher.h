@@ -8,6 +8,7 @@
 #include "dispatch/drills.h"
 #include "dispatch/lane_health.h"
 #include "dispatch/leases.h"
+#include "dispatch/meters.h"
 #include "dispatch/session.h"
 #include "dispatch/settle.h"
 #include "dispatch/shards.h"
@@ -37,6 +38,7 @@ struct dispatcher {
     struct sweeper sweeper;
     struct settler settler;
     struct drills drills;
+    struct meters meters;
     struct list sending;       /* of struct attempt */
     size_t loading;            /* attempts that wait for their payloads */
     struct list unseen_claims; /* of struct claim */

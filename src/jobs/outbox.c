@@ -18,6 +18,7 @@ struct outbox {
     /* The mail in hand, if `id` is not 0. It is kept until its fate has been recorded. */
     int64_t id;
     char *recipient;
+    unsigned reloads; /* of the config, when `smtp` and `from` were made from it */
     bool last_try;
     const struct sql_query *fate;
 };
@@ -117,7 +118,7 @@ static struct outbox *outbox_new(const struct job *job, struct error *err)
         return NULL;
 
     struct outbox *outbox = NEW(struct outbox);
-    *outbox = (struct outbox){.smtp = smtp, .from = sender(config)};
+    *outbox = (struct outbox){.smtp = smtp, .from = sender(config), .reloads = config->reloads};
     return outbox;
 }
 
@@ -130,6 +131,17 @@ static void claim(struct job *job)
     db_submit(job->db, call, on_claimed, job);
 }
 
+/* The fate of a mail that is not yet recorded must outlast a reload. */
+static void drop_if_outdated(struct job *job)
+{
+    const struct outbox *outbox = job->state;
+
+    if (outbox && !outbox->id && outbox->reloads != job->config->reloads) {
+        outbox_stop(job);
+        job->state = NULL;
+    }
+}
+
 void outbox_send(struct job *job)
 {
     struct error err;
@@ -138,6 +150,7 @@ void outbox_send(struct job *job)
         job_finish(job, false);
         return;
     }
+    drop_if_outdated(job);
     if (!job->state)
         job->state = outbox_new(job, &err);
 

@@ -65,6 +65,15 @@ void net_free(struct net *net)
     free(net);
 }
 
+void net_change_policy(struct net *net, struct tls *trust,
+                       const struct network_list *allow_networks)
+{
+    tls_replace(net->tls, trust);
+    free(net->allow_networks.items);
+    net->allow_networks = copy_networks(allow_networks);
+    pools_retire_all(net->pools);
+}
+
 unsigned net_idle_connections(const struct net *net, const struct url *url)
 {
     return pools_idle_connections(net->pools, url->origin);

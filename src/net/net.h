@@ -9,6 +9,7 @@
 
 struct event_base;
 struct net;
+struct tls;
 
 enum {
     NET_KEPT_BODY_SIZE = 4096
@@ -58,6 +59,11 @@ struct net *net_new(struct event_base *loop, const struct net_options *options, 
 
 /* Drops what is in flight, without callbacks. Accepts NULL. Not from a callback. */
 void net_free(struct net *net);
+
+/* Changes whom to trust and what may be reached; takes `trust`. Every connection was opened under
+ * the old rules, so none is used again. Requests in flight finish. Not from a callback. */
+void net_change_policy(struct net *net, struct tls *trust,
+                       const struct network_list *allow_networks);
 
 /* Starts at once and queues nothing: the caller limits how many are in flight. */
 void net_send(struct net *net, const struct net_request *request, net_done *done, void *arg);

@@ -167,6 +167,15 @@ static void retire_strays(struct origin *origin)
     }
 }
 
+void pools_retire_all(struct pools *pools)
+{
+    MAP_EACH (origin, &pools->origins, struct origin, entry) {
+        origin->route.allowed.count = 0; /* which makes every pool a stray */
+        retire_strays(origin);
+        forget_if_empty(pools, origin);
+    }
+}
+
 static struct pool *add_pool(struct pools *pools, struct origin *origin)
 {
     const struct route *route = &origin->route;

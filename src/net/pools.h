@@ -37,6 +37,9 @@ void pools_release(struct pool *pool);
  * releasing the place. */
 void pools_pass_over(struct pool *pool, size_t turn);
 
+/* No connection or TLS session that exists now is used again. Busy ones finish their transfers. */
+void pools_retire_all(struct pools *pools);
+
 /* Closes the idle connections that have least claim to stay. False if there are none. */
 bool pools_shed(struct pools *pools);
 

@@ -60,9 +60,20 @@ void tls_free(struct tls *tls)
     free(tls);
 }
 
-static CURLcode install_store(CURL *easy UNUSED, void *context, void *store)
+void tls_replace(struct tls *tls, struct tls *fresh)
 {
-    SSL_CTX_set1_cert_store(context, store);
+    struct tls old = *tls;
+
+    *tls = *fresh;
+    *fresh = old;
+    tls_free(fresh);
+}
+
+static CURLcode install_store(CURL *easy UNUSED, void *context, void *arg)
+{
+    const struct tls *tls = arg;
+
+    SSL_CTX_set1_cert_store(context, tls->store);
     return CURLE_OK;
 }
 
@@ -77,7 +88,7 @@ void tls_apply(const struct tls *tls, CURL *easy)
     curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
 #endif
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, install_store);
-    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, tls->store);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, tls);
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_SSL_EC_CURVES, tls->groups);
 }

@@ -14,6 +14,9 @@ struct tls *tls_new(const char *ca_file, const char *groups, struct error *err);
 /* Accepts NULL. */
 void tls_free(struct tls *tls);
 
+/* Takes over what `fresh` holds, and frees it. Handles that have yet to connect trust it too. */
+void tls_replace(struct tls *tls, struct tls *fresh);
+
 /* `tls` must outlive the handle's transfer. */
 void tls_apply(const struct tls *tls, CURL *easy);
 

@@ -55,3 +55,12 @@ bool store_prepare(const char *database_url, const struct store_settings *settin
     PQfinish(connection);
     return ok;
 }
+
+bool store_share(const char *database_url, const struct store_settings *settings, struct error *err)
+{
+    PGconn *connection = db_connect(database_url, "reload", err);
+    bool ok = connection && share_settings(connection, settings, err);
+
+    PQfinish(connection);
+    return ok;
+}

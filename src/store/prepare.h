@@ -18,3 +18,7 @@ struct store_settings {
  * that SQL applies. Only ERROR_UNAVAILABLE is worth another try. */
 bool store_prepare(const char *database_url, const struct store_settings *settings,
                    struct error *err) MUST_CHECK;
+
+/* Only shares the settings. Fails in the same way. */
+bool store_share(const char *database_url, const struct store_settings *settings,
+                 struct error *err) MUST_CHECK;

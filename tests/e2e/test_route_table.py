@@ -42,6 +42,7 @@ class Example:
 EVENT = {"tenant": "{tenant}", "type": "unwanted", "data": {}}
 EXAMPLES = {
     "GET /healthz": Example(ANYONE),
+    "GET /metrics": Example(OBSERVERS),
     "GET /readyz": Example(ANYONE),
     "GET /v1/whoami": Example(ANY_KEY),
     "GET /v1/status": Example(OBSERVERS),
