@@ -48,6 +48,7 @@ target_link_libraries(hookd_core PUBLIC hookd_sql hookd_dashboard hookd_verify P
 
 add_executable(hookd src/cli/main.c)
 target_link_libraries(hookd PRIVATE hookd_core)
+add_subdirectory(packaging)
 
 if(HOOKD_BENCH)
     add_subdirectory(tests/bench)

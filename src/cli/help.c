@@ -27,23 +27,28 @@ static void print_entry(FILE *out, const char *term, const char *text)
     fputc('\n', out);
 }
 
+void help_describe_flag(struct buf *term, struct buf *text, const struct flag *flag)
+{
+    buf_add_text(term, flag->name);
+    if (flag->value)
+        buf_printf(term, " %s", flag->value);
+    buf_add_text(text, flag->help);
+    if (flag->type == FLAG_LIST && !flag_is_positional(flag))
+        buf_add_text(text, " May be repeated.");
+    if (flag->variable && flag->fallback)
+        buf_printf(text, " Default: $%s, else %s.", flag->variable, flag->fallback);
+    else if (flag->variable)
+        buf_printf(text, " Default: $%s.", flag->variable);
+    else if (flag->fallback)
+        buf_printf(text, " Default: %s.", flag->fallback);
+}
+
 static void print_flag(FILE *out, const struct flag *flag)
 {
     struct buf term = {0};
     struct buf text = {0};
 
-    buf_add_text(&term, flag->name);
-    if (flag->value)
-        buf_printf(&term, " %s", flag->value);
-    buf_add_text(&text, flag->help);
-    if (flag->type == FLAG_LIST && !flag_is_positional(flag))
-        buf_add_text(&text, " May be repeated.");
-    if (flag->variable && flag->fallback)
-        buf_printf(&text, " Default: $%s, else %s.", flag->variable, flag->fallback);
-    else if (flag->variable)
-        buf_printf(&text, " Default: $%s.", flag->variable);
-    else if (flag->fallback)
-        buf_printf(&text, " Default: %s.", flag->fallback);
+    help_describe_flag(&term, &text, flag);
     print_entry(out, buf_text(&term), buf_text(&text));
     buf_free(&term);
     buf_free(&text);

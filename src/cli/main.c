@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/manual.h"
 
 /* clang-format off */
 static const struct command *const commands[] = {
@@ -29,6 +30,17 @@ static const struct command hookd = {
     .subcommands = commands,
 };
 
+static int run(int argc, char **argv)
+{
+    if (argc == 2 && strcmp(argv[1], "--version") == 0)
+        return version_command.run(NULL);
+    if (argc == 2 && strcmp(argv[1], "--manual") == 0) {
+        manual_print(stdout, &hookd);
+        return EXIT_SUCCESS;
+    }
+    return command_dispatch(&hookd, argv + 1);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 1)
@@ -39,8 +51,8 @@ int main(int argc, char **argv)
         fputs("hookd: libcurl could not start\n", stderr);
         return EXIT_FAILURE;
     }
-    bool wants_version = argc == 2 && strcmp(argv[1], "--version") == 0;
-    int status = wants_version ? version_command.run(NULL) : command_dispatch(&hookd, argv + 1);
+
+    int status = run(argc, argv);
 
     curl_global_cleanup();
     if (fflush(stdout) != 0 || ferror(stdout)) {

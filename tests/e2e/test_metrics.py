@@ -8,6 +8,7 @@ import sys
 
 import psycopg
 import pytest
+
 from harness import HOLD, RESET, ROOT, in_parallel, time_from_now, wait_until
 
 RULES = ROOT / "conf/alerts.yml"

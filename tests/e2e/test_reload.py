@@ -8,6 +8,7 @@ import ssl
 from urllib.parse import urlsplit
 
 import pytest
+
 from harness import ADMIN_KEY, HOLD, Authority, MailServer, wait_until
 
 NEW_KEY = "another-admin-key-0123456789abcdefghij"

@@ -6,6 +6,7 @@ import time
 import uuid
 
 import pytest
+
 from harness.processes import scratch_directory
 from harness.waiting import TIMEOUT
 

@@ -16,7 +16,8 @@ NEEDS_ORDERS = """
 WIDEN_EVERY_TABLE = """
     DO $$ DECLARE name regclass; BEGIN
         FOR name IN SELECT oid FROM pg_class WHERE relnamespace = 'hookd'::regnamespace
-                       AND relkind IN ('r', 'p') AND NOT relispartition AND relname <> 'notices' LOOP
+                       AND relkind IN ('r', 'p') AND NOT relispartition
+                       AND relname <> 'notices' LOOP
             EXECUTE format('ALTER TABLE %s ADD COLUMN from_a_later_release text', name);
             COMMIT;
         END LOOP;

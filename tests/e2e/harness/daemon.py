@@ -57,14 +57,16 @@ class Daemon:
 
     Settings go by their names; None unsets one of the tests' defaults. `descriptors` limits
     open files, `env` adds variables, and `arguments` follow `serve`. With `tls_cert`, pass an
-    `ssl.SSLContext` that trusts it as `tls`.
+    `ssl.SSLContext` that trusts it as `tls`. `program` is another build to run.
     """
 
-    def __init__(self, *, descriptors=None, env=None, arguments=(), tls=None, **settings):
+    def __init__(
+        self, *, descriptors=None, env=None, arguments=(), tls=None, program=BINARY, **settings
+    ):
         self.settings = _DEFAULTS | settings
         self.url = None
         self.process = None
-        self._command = [BINARY, "serve", *arguments]
+        self._command = [program, "serve", *arguments]
         if descriptors:
             self._command = ["prlimit", f"--nofile={descriptors}", *self._command]
         self._env = env or {}
