@@ -1,6 +1,7 @@
 """PostgreSQL restarts, hangs, turns read-only, fails over or falls behind."""
 
 import contextlib
+import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import psycopg
@@ -55,20 +56,41 @@ def test_results_outlive_an_outage_that_outlasts_their_leases(start_cluster, sta
     assert_recovers_with_no_resend(hookd, receiver, events)
 
 
-def test_a_daemon_that_starts_as_an_outage_ends_lets_kept_results_in_first(
+def test_a_daemon_that_starts_as_an_outage_ends_leaves_time_for_kept_results(
     start_hookd, database, proxy, receiver
 ):
     settings = {"lease_margin": "2s", "retry_schedule": "10ms"}
     hookd = start_hookd(database_url=database.url_via(proxy.port), **settings)
-    events = hold_in_flight(hookd.api, receiver, timeout="2s")
+    hold_in_flight(hookd.api, receiver, count=1, timeout="1s")
     proxy.cut()
     receiver.release()
-    wait_until(lambda: database.value("SELECT max(lease_until) < now() FROM hookd.queue"))
+    wait_until(lambda: database.value("SELECT lease_until < now() FROM hookd.queue"))
+    started = time.time()
 
-    start_hookd(**settings).wait_for_log("serving 64")
-    proxy.restore()
+    start_hookd(**settings)
 
-    assert_recovers_with_no_resend(hookd, receiver, events)
+    assert receiver.wait_for(2)[1].time >= started + 2
+
+
+def test_a_session_that_has_lost_its_locks_claims_nothing(start_hookd, database, receiver):
+    hookd = start_hookd()
+    hookd.api.create_endpoint(receiver.url)
+    database.wait_for_balance(1)
+    rival_locks = "SELECT pg_advisory_lock(1752132401, shard) FROM generate_series(0, 63) AS shard"
+
+    with database.connect() as rival:
+        hookd.freeze()
+        database.sql("""
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+             WHERE datname = current_database() AND application_name = 'hookd scheduler'
+        """)
+        rival.execute(rival_locks)
+        hookd.thaw()
+        event = hookd.api.publish()
+        hookd.wait_for_log("delivery resumes")
+        stays(lambda: not receiver.requests)
+
+    hookd.api.wait_for_delivery(event, "delivered")
 
 
 def test_a_database_that_falls_silent(start_hookd, database, proxy, receiver):

@@ -154,7 +154,7 @@ def test_many_open_breakers_cost_few_queries(hookd, api, database, receiver):
         """(SELECT sum(idx_scan) FROM pg_stat_user_indexes
              WHERE indexrelname IN ('queue_claim', 'queue_by_endpoint'))""",
     )
-    assert sweeps < 150 * (time.monotonic() - started)
+    assert sweeps <= 50 * (time.monotonic() - started)
 
 
 @pytest.mark.parametrize("history", ["never used", "emptied", "nearly emptied"])
