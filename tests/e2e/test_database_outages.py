@@ -157,8 +157,11 @@ def test_a_result_does_not_settle_a_claim_that_was_made_again_after_a_rollback(
 ):
     [event] = hold_in_flight(api, receiver, count=1)
     # What a standby that never heard of the claim would hold.
-    database.sql("""UPDATE hookd.queue SET claim_token = NULL, claimed_at = NULL, lease_until = NULL,
-                                           txid = pg_current_xact_id()""")
+    database.sql("""
+        UPDATE hookd.queue
+           SET claim_token = NULL, claimed_at = NULL, lease_until = NULL,
+               txid = pg_current_xact_id()
+    """)
     assert [request.attempt for request in receiver.wait_for(2)] == [1, 1]
 
     receiver.release(1)
