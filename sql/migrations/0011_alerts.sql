@@ -268,8 +268,10 @@ BEGIN
     PERFORM hookd.write_mail(news, disable_after, link);
     UPDATE hookd.inboxes
        SET mails = count, has_untold = false,
-           next_at = now() + CASE WHEN count < 6 THEN interval '0' WHEN count = 6 THEN '5 minutes'
-                                  WHEN count = 7 THEN '15 minutes' ELSE '1 hour' END
+           next_at = now() + CASE WHEN count > 7 THEN interval '1 hour' WHEN count = 7 THEN '15 minutes'
+                                  WHEN count = 6 THEN '5 minutes'
+                                  -- More of a large outage is on its way, and should not use up all six.
+                                  WHEN cardinality(news) > 20 THEN '15 seconds' ELSE '0' END
      WHERE recipient = inbox.recipient;
 END $$;
 

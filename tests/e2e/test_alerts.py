@@ -1,6 +1,7 @@
 """Alerts as events for the tenant `hookd`, and disabling an endpoint."""
 
 import pytest
+
 from harness import Reply, parse_time, stays, wait_until
 
 QUICK = ",".join(["20ms"] * 4)
@@ -142,8 +143,8 @@ def test_an_endpoint_is_tried_before_it_is_judged_after_the_daemons_were_off(
     hookd.api.wait_for_attempts(3)
     hookd.stop()
     database.sql(
-        "UPDATE hookd.queue SET due_at = now(); UPDATE hookd.endpoint_health"
-        " SET failing_since = now() - interval '30 days', last_failure_at = now() - interval '30 days'"
+        "UPDATE hookd.queue SET due_at = now(); UPDATE hookd.endpoint_health SET"
+        " failing_since = now() - interval '30 days', last_failure_at = now() - interval '30 days'"
     )
     hookd.start()
     hookd.api.wait_for_delivery(event, "delivered")

@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+
 from harness import MailServer, stays, wait_until
 
 SETTINGS = {"smtp_from": "hookd@sender.test", "alert_after_failures": 1, "retry_schedule": "1h"}

@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import run_hookd, stays, time_from_now, wait_until
 
 pytestmark = pytest.mark.settings(retry_schedule="none", retention="forever")
