@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness import ROOT, Receiver
+from harness import ROOT, Receiver, wait_until
 
 SOURCE = (ROOT / "src/api/routes.c").read_text()
 ROUTES = [" ".join(route) for route in re.findall(r'\{\s*"([A-Z]+)",\s*"(/[^"]*)"', SOURCE)]
@@ -37,10 +37,13 @@ class Example:
 
     callers: set | None
     body: dict | list | None = None
+    status: int = 200  # for a route that needs no key
 
 
 EVENT = {"tenant": "{tenant}", "type": "unwanted", "data": {}}
 EXAMPLES = {
+    "GET /": Example(ANYONE),
+    "GET /dashboard/{folder}/{file}": Example(ANYONE, status=404),
     "GET /healthz": Example(ANYONE),
     "GET /metrics": Example(OBSERVERS),
     "GET /readyz": Example(ANYONE),
@@ -85,6 +88,8 @@ EXAMPLES = {
     "POST /v1/deliveries/{delivery_id}/resend": Example(MANAGERS, {"force": True}),
     "POST /v1/deliveries/{delivery_id}/cancel": Example(MANAGERS),
     "POST /v1/deliveries/{delivery_id}/resolve": Example(MANAGERS, {"resolution": "give_up"}),
+    "GET /v1/stats": Example(READERS),
+    "GET /v1/endpoints/{endpoint_id}/stats": Example(READERS),
     "GET /v1/attempts": Example(READERS),
     "GET /v1/dead-letters": Example(READERS),
     "POST /v1/replays": Example(MANAGERS, {"endpoint_id": "{endpoint_id}"}),
@@ -101,8 +106,9 @@ EXAMPLES = {
 class Objects:
     """One of each thing that the owner can have, made when it is first asked for."""
 
+    folder = file = "missing"
+
     def __init__(self, hookd, url):
-        self.hookd = hookd
         self.api = hookd.api
         self.url = url
         self.name = uuid.uuid4().hex
@@ -212,7 +218,7 @@ def test_only_its_own_callers_reach_a_route(walk, route):
     allowed = EXAMPLES[route].callers
     objects = walk.objects_for(route)
     response, _ = walk.call(walk.hookd.client(None), route, objects)
-    assert response.status == (200 if allowed is ANYONE else 401)
+    assert response.status == (EXAMPLES[route].status if allowed is ANYONE else 401)
     if allowed is ANYONE:
         return
 
@@ -235,12 +241,25 @@ def check_stranger(walk, route, objects, caller):
         assert response.status == 403, caller
     elif route == "GET /v1/event-types/{type}":  # one catalogue serves every tenant
         assert response.status == 200, caller
+    elif route == "GET /v1/stats":
+        check_counts(walk, route, client)
     elif "{" in route or example.body:
         assert response.status == 404 or response.json == {"data": [], "next_cursor": None}, caller
     else:
         assert response.status == 200, caller
         filtered, _ = walk.call(client, route, objects, tenant=OWNER)
         assert OWNER.encode() not in response.body + filtered.body, caller
+
+
+def check_counts(walk, route, stranger):
+    """Numbers name no tenant, so the stranger, who has nothing, must see none but zero."""
+
+    def counts(client, **query):
+        body = client.get(route.split()[1], **query).expect(200)
+        return re.findall(r'": ([1-9]\d*)', json.dumps(body))
+
+    wait_until(lambda: counts(walk.hookd.api, tenant=OWNER))
+    assert counts(stranger) == counts(stranger, tenant=OWNER) == []
 
 
 def check_owner(walk, route, caller):
