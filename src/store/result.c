@@ -110,7 +110,9 @@ static bool is_not_of_kind(const struct result *result, enum result_kind kind)
 
 static void add_news(struct db_call *call, const struct list *results)
 {
-    struct db_argument *endpoint_ids = NULL, *holds = NULL, *successes = NULL;
+    struct db_argument *endpoint_ids = NULL;
+    struct db_argument *holds = NULL;
+    struct db_argument *successes = NULL;
 
     LIST_EACH (result, results, struct result, link) {
         if (result->kind != RESULT_NEWS)
