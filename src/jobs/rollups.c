@@ -29,9 +29,9 @@ static void on_folded(const struct db_result *result, void *arg)
     bool more = db_next(&row) && db_read_bool(&row);
     usec rest = db_read_int(&row) * REST_FOR_EACH_UNIT_OF_WORK;
 
+    /* It only doubles, so that one slow fold does not leave the counts stale. */
+    job->gap = MAX(job->type->gap, MIN(rest, MIN(2 * job->gap, MINUTE)));
     job_finish(job, more);
-    if (!more && rest > job->type->gap)
-        timer_set(&job->next_step, MIN(rest, MINUTE));
 }
 
 void rollups_fold(struct job *job)

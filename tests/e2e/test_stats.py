@@ -20,7 +20,12 @@ def wait_for_stats(api, path="/v1/stats", query=None, **wanted):
     return wait_until(agree)
 
 
-def test_counts_agree_with_the_history(api, start_receiver):
+def client_with_key(hookd, **fields):
+    return hookd.client(hookd.api.post("/v1/keys", {"name": "test"} | fields).expect(201)["key"])
+
+
+def test_counts_agree_with_the_history(hookd, api, start_receiver):
+    reader = client_with_key(hookd, role="read")  # who does not see the alerts that this raises
     api.create_endpoint(start_receiver(Reply(delay=0.06)).url)
     api.create_endpoint(start_receiver(RESET).url, guarantee="reconcile")
     paused = api.create_endpoint(start_receiver().url, status="paused")
@@ -29,7 +34,7 @@ def test_counts_agree_with_the_history(api, start_receiver):
     api.publish(tenant="nobody")
 
     stats = wait_for_stats(
-        api, accepted=6, queued=20, delivered=5, dead=5, succeeded=5, failed=10, uncertain=5,
+        reader, accepted=6, queued=20, delivered=5, dead=5, succeeded=5, failed=10, uncertain=5,
         backlog=5, dead_letters=5, needs_reconciliation=5,
     )  # fmt: skip
     outcomes = Counter(attempt["outcome"] for attempt in api.attempts())
@@ -49,6 +54,19 @@ def test_counts_agree_with_the_history(api, start_receiver):
         assert api.post(f"/v1/deliveries/{delivery['id']}/{action}").status < 300
     api.change_endpoint(paused, status="disabled")
     wait_for_stats(api, queued=21, delivered=6, backlog=0, dead_letters=9, needs_reconciliation=4)
+
+
+def test_a_tenant_sees_only_its_own_counts(hookd, api, receiver):
+    other = api.create_endpoint(receiver.url, tenant="globex", status="paused")
+    api.publish_many(2, tenant="globex")
+    api.publish()
+    wait_for_stats(api, accepted=3, backlog=2)
+
+    own = client_with_key(hookd, role="read", tenant="acme")
+    nothing = {"backlog": 0, "endpoints": {"unhealthy": 0, "paused": 0, "disabled": 0}}
+    wait_for_stats(own, accepted=1, **nothing)
+    wait_for_stats(own, query={"tenant": "globex"}, accepted=0, **nothing)
+    own.get(f"/v1/endpoints/{other['id']}/stats").problem(404)
 
 
 def test_neither_a_rollback_nor_a_duplicate_is_counted(api, database):
