@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+
 from harness import RESET, Reply, time_from_now, wait_until
 
 pytestmark = pytest.mark.settings(retry_schedule="10ms", breaker_threshold=1000)

@@ -1,0 +1,14 @@
+// Who is signed in, and what to offer them. The API decides what they may really do.
+
+import { get } from "./api.js";
+
+/** @type {Caller} */
+export let caller;
+
+export async function identify() {
+  caller = await get("/whoami");
+}
+
+export const seesAllTenants = () => caller.tenant === null;
+export const isAdmin = () => caller.role === "admin";
+export const mayManage = () => isAdmin() || (caller.role === "portal" && !caller.read_only);

@@ -1,0 +1,69 @@
+// Modal dialogs. The browser traps the focus in one, and closes it on Escape.
+
+import { ApiError } from "../app/api.js";
+import { sentence } from "../app/format.js";
+import { h } from "./dom.js";
+import { button, messageOf } from "./parts.js";
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/** Beside the field at fault, if the form has it. @param {HTMLFormElement} form @param {unknown} error */
+function showProblem(form, error) {
+  const name = error instanceof ApiError ? error.field?.split(/[.[]/)[0] : null;
+  const control = name ? form.querySelector(`[name="${CSS.escape(name)}"]`) : null;
+  const note = h("p", { class: "problem", role: "alert" }, messageOf(error));
+  if (control instanceof HTMLElement && error instanceof Error) {
+    note.textContent = sentence(error.message.replace(`${name}: `, ""));
+    control.closest("details")?.setAttribute("open", "");
+    control.closest(".field")?.append(note);
+    control.ariaInvalid = "true";
+    control.focus();
+  }
+  if (!note.isConnected) form.querySelector(".body")?.append(note);
+  note.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {HTMLFormElement} form */
+function clearProblems(form) {
+  for (const note of form.querySelectorAll(".problem")) note.remove();
+  for (const control of form.querySelectorAll("[aria-invalid]")) control.ariaInvalid = null;
+}
+
+/**
+ * @typedef {object} Submit
+ * @property {string} label
+ * @property {(values: FormData) => Promise<unknown>} action the dialog stays open if this throws
+ * @property {boolean} [danger]
+ */
+
+/** @param {string} title @param {Child} content @param {Submit} [submit] none if there is only something to read */
+export function openDialog(title, content, submit) {
+  const dialog = h("dialog", { "aria-label": title });
+  const onsubmit = async (/** @type {SubmitEvent} */ event) => {
+    event.preventDefault();
+    if (!submit || form.ariaBusy) return;
+    form.ariaBusy = "true";
+    clearProblems(form);
+    try {
+      await submit.action(new FormData(form));
+      dialog.close();
+    } catch (error) {
+      showProblem(form, error);
+    }
+    form.ariaBusy = null;
+  };
+  const footer = h(
+    "footer",
+    "actions",
+    button(submit ? "Cancel" : "Close", () => dialog.close()),
+    submit && h("button", `button ${submit.danger ? "danger" : "primary"}`, submit.label),
+  );
+  const form = h("form", { onsubmit }, h("h2", "", title), h("div", "body", content), footer);
+  dialog.append(form);
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+  return form;
+}

@@ -1,0 +1,150 @@
+// What surrounds every view: navigation, search, and the choice of tenant.
+
+import { get, getMany } from "../app/api.js";
+import { shortNumber } from "../app/format.js";
+import { currentPlace, go, href } from "../app/router.js";
+import { caller, mayManage, seesAllTenants } from "../app/session.js";
+import { fill, h } from "../ui/dom.js";
+import { suggestingInput } from "../ui/filters.js";
+import { icon } from "../ui/icons.js";
+import { live } from "../ui/live.js";
+import { badge, button, relativeTime } from "../ui/parts.js";
+import { brand } from "./sign_in.js";
+
+/** @type {[string, string, import("../ui/icons.js").IconName, ("dead_letters" | "needs_reconciliation")?][]} */
+const SECTIONS = [
+  ["", "Overview", "chart"],
+  ["endpoints", "Endpoints", "globe"],
+  ["events", "Events", "bolt"],
+  ["deliveries", "Deliveries", "send"],
+  ["dead-letters", "Dead letters", "inbox", "dead_letters"],
+  ["review", "Review", "question", "needs_reconciliation"],
+];
+
+function navigation() {
+  const items = SECTIONS.map(([section, label, symbol, level]) => {
+    const counter = h("span", "counter");
+    return { section, level, counter, anchor: h("a", "", icon(symbol), label, counter) };
+  });
+  const loadLevels = () =>
+    get("/stats", { tenant: currentPlace().params.tenant }).catch(() => null);
+  const showLevels = (/** @type {Stats | null} */ stats) => {
+    for (const { level, counter } of items)
+      fill(counter, level && stats?.[level] ? shortNumber(stats[level]) : null);
+    return null;
+  };
+  const poller = h("div", { hidden: true });
+  return {
+    element: h(
+      "nav",
+      { "aria-label": "Sections" },
+      items.map(({ anchor }) => anchor),
+      poller,
+    ),
+    /** @param {string} current */
+    update(current) {
+      for (const { section, anchor } of items) {
+        anchor.href = href(`/${section}`);
+        anchor.ariaCurrent = section === current ? "page" : null;
+      }
+      fill(poller, live(loadLevels, showLevels, 5000));
+    },
+  };
+}
+
+function searchBox() {
+  const label = "Find by id, reference or idempotency key";
+  const input = h("input", {
+    type: "search",
+    name: "q",
+    placeholder: label,
+    "aria-label": label,
+    "aria-keyshortcuts": "/",
+    autocomplete: "off",
+    spellcheck: "false",
+  });
+  const onsubmit = (/** @type {SubmitEvent} */ event) => {
+    event.preventDefault();
+    if (input.value.trim()) go(href("/search", { q: input.value.trim() }));
+    form.reset();
+  };
+  const form = h(
+    "form",
+    { class: "search", role: "search", onsubmit },
+    icon("search"),
+    input,
+    h("kbd", "", "/"),
+  );
+  return form;
+}
+
+function tenantPicker() {
+  const choose = (/** @type {string} */ tenant) => {
+    const section = currentPlace().route.split("/")[1];
+    go(href(SECTIONS.some(([name]) => name === section) ? `/${section}` : "/", { tenant }));
+  };
+  const picker = suggestingInput("All tenants", "scope", choose, async () =>
+    (await getMany("/tenants")).map((/** @type {Tenant} */ { tenant, name }) => [
+      tenant,
+      name ?? "",
+    ]),
+  );
+  picker.input.ariaLabel = "Tenant";
+  return picker;
+}
+
+/** @param {() => void} signOut */
+function account(signOut) {
+  return h(
+    "div",
+    "account",
+    h(
+      "div",
+      "",
+      h("strong", "", caller.tenant ?? caller.name),
+      !mayManage() && badge("Read only", "plain"),
+      caller.expires_at && h("small", "", "Access ends ", relativeTime(caller.expires_at)),
+    ),
+    button("Sign out", () => signOut(), "bare"),
+  );
+}
+
+addEventListener("keydown", (event) => {
+  const typing =
+    event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
+  if (event.key !== "/" || typing || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  /** @type {HTMLElement | null} */ (document.querySelector(".search input"))?.focus();
+});
+
+/** @param {() => void} signOut */
+export function newShell(signOut) {
+  const content = h("main", { tabindex: -1 });
+  const sections = navigation();
+  const tenant = tenantPicker();
+  const focusContent = () => {
+    content.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  };
+  const element = h(
+    "div",
+    "shell",
+    button("Skip to content", focusContent, "skip"),
+    h("div", "sidebar", brand(), sections.element, account(signOut)),
+    h(
+      "div",
+      "page",
+      h("div", "topbar", searchBox(), seesAllTenants() && [tenant.input, tenant.list]),
+      content,
+    ),
+    h("div", { class: "toasts", role: "status" }),
+  );
+
+  /** @param {string} section @param {Child} view */
+  function show(section, view) {
+    sections.update(section);
+    tenant.input.value = currentPlace().params.tenant ?? "";
+    fill(content, view);
+  }
+  return { element, show, focusContent };
+}
