@@ -94,8 +94,10 @@ static void on_reload_signal(int signal UNUSED, void *arg)
         supervisor_report(daemon->supervisor, SERVICE_RELOADING, "Reloading the settings");
 
     bool reloaded = reload(&parts, daemon->hooks->reload_from);
-    if (reloaded)
+    if (reloaded) {
         startup_share_again(daemon->startup);
+        jobs_wake(daemon->jobs);
+    }
     if (daemon->ready)
         report_ready(daemon, reloaded ? "" : "; the last reload failed, and the log says why");
 }

@@ -100,6 +100,14 @@ struct jobs *jobs_new(struct event_base *loop, const struct config *config)
     return jobs;
 }
 
+void jobs_wake(struct jobs *jobs)
+{
+    for (size_t i = 0; jobs && i < COUNT_OF(types); i++) {
+        if (timer_is_set(&jobs->all[i].next_step))
+            timer_set(&jobs->all[i].next_step, 0);
+    }
+}
+
 void jobs_free(struct jobs *jobs)
 {
     if (!jobs)

@@ -10,5 +10,8 @@ struct jobs;
 /* Starts them. `config` must outlive them. */
 struct jobs *jobs_new(struct event_base *loop, const struct config *config);
 
+/* Has each resting job take a step now, since its settings may have changed. Accepts NULL. */
+void jobs_wake(struct jobs *jobs);
+
 /* Accepts NULL. */
 void jobs_free(struct jobs *jobs);

@@ -168,6 +168,15 @@ def test_mail_follows_its_settings(start, receiver):
             assert smtp.wait_for(1)[0]["From"] == f"{tenant}@sender.test"
 
 
+def test_a_shorter_retention_applies(start):
+    daemon = start()
+    event = daemon.api.publish()
+
+    daemon.reload(retention="1s")
+
+    wait_until(lambda: daemon.api.get(f"/v1/events/{event}").status == 404)
+
+
 def test_a_higher_concurrency_reaches_a_busy_endpoint(start, receiver):
     daemon = start(endpoint_concurrency=1, request_timeout="2m")
     daemon.api.create_endpoint(receiver.url)
