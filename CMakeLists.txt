@@ -36,6 +36,7 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
     gnutls libcares>=1.16)
 
 add_subdirectory(sql)
+add_subdirectory(src/api/openapi)
 add_subdirectory(src/dashboard)
 add_subdirectory(src/verify)
 
@@ -44,7 +45,8 @@ file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/(cli/main\\.c|verify/[^/]*)$")
 add_library(hookd_core STATIC ${sources})
 target_include_directories(hookd_core PUBLIC src include)
-target_link_libraries(hookd_core PUBLIC hookd_sql hookd_dashboard hookd_verify PkgConfig::LIBS Threads::Threads m)
+target_link_libraries(hookd_core PUBLIC hookd_sql hookd_openapi hookd_dashboard hookd_verify
+                                        PkgConfig::LIBS Threads::Threads m)
 
 add_executable(hookd src/cli/main.c)
 target_link_libraries(hookd PRIVATE hookd_core)

@@ -7,7 +7,6 @@
 #include "store/keyring.h"
 
 enum {
-    GLOBAL_PERMISSIONS = PERMIT_READ_GLOBAL | PERMIT_ADMIN_GLOBAL,
     READ_PERMISSIONS = PERMIT_READ | PERMIT_READ_GLOBAL,
 };
 
@@ -17,6 +16,11 @@ static const unsigned role_permissions[] = {
     [ROLE_READ] = READ_PERMISSIONS,
     [ROLE_PORTAL] = PERMIT_READ | PERMIT_MANAGE,
 };
+
+bool access_role_has(enum role role, enum permission permission)
+{
+    return (role_permissions[role] | PERMIT_ANY_KEY) & permission;
+}
 
 static void identify(struct principal *principal, const struct key_holder *holder)
 {
@@ -43,7 +47,7 @@ static bool check_permission(const struct call *call, struct error *err)
         return error_set(err, ERROR_FORBIDDEN, "a %sportal link may not do this",
                          holder->read_only ? "read-only " : "");
     }
-    if (role_permissions[holder->role] & needs)
+    if (access_role_has(holder->role, needs))
         return error_set(err, ERROR_FORBIDDEN, "this needs a key that is not bound to a tenant");
     return error_set(err, ERROR_FORBIDDEN, "a key with the role \"%s\" may not do this",
                      role_names[holder->role]);

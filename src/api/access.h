@@ -26,6 +26,10 @@ enum permission {
     PERMIT_ADMIN_GLOBAL = 1 << 6,
 };
 
+enum {
+    GLOBAL_PERMISSIONS = PERMIT_READ_GLOBAL | PERMIT_ADMIN_GLOBAL
+};
+
 struct principal {
     struct key_holder holder;
     unsigned permissions;
@@ -35,6 +39,9 @@ struct principal {
 /* Finds the caller, and checks them against the route. Now or later, it either answers the call
  * with a refusal or runs `then`. */
 void access_admit(struct call *call, void (*then)(struct call *call));
+
+/* Whether any key of this role has the permission. */
+bool access_role_has(enum role role, enum permission permission);
 
 /* The twin of hookd.visible(). True for NULL. */
 bool access_sees(const struct principal *principal, const char *tenant);

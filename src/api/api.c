@@ -228,5 +228,6 @@ void api_free(struct api *api)
     db_free(api->db);
     fingerprinter_free(api->fingerprinter);
     http_server_free(api->server);
+    free(api->openapi);
     free(api);
 }

@@ -18,6 +18,7 @@ struct api {
     struct fingerprinter *fingerprinter;
     struct scrapes scrapes;
     struct api_meters meters;
+    char *openapi; /* the document, once it has been asked for */
     bool ready;
     usec next_complaint; /* failures of the database are logged once a second at most */
 };

@@ -6,8 +6,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 
-/* Steps over the joints between lists; NULL at the end. */
-static const struct field *first_of(const struct field *fields)
+const struct field *field_first(const struct field *fields)
 {
     while (fields && !fields->name)
         fields = fields->more;
@@ -16,10 +15,10 @@ static const struct field *first_of(const struct field *fields)
 
 const struct field *field_find(const struct field *fields, struct span name)
 {
-    const struct field *field = first_of(fields);
+    const struct field *field = field_first(fields);
 
     while (field && !span_is(name, field->name))
-        field = first_of(field + 1);
+        field = field_first(field + 1);
     return field;
 }
 
@@ -31,7 +30,7 @@ bool field_refuse_unknown(const struct field *fields, struct span name, const ch
     struct buf shown = {0};
     char code[sizeof err->code];
 
-    for (const struct field *field = first_of(fields); field; field = first_of(field + 1)) {
+    for (const struct field *field = field_first(fields); field; field = field_first(field + 1)) {
         if (text_distance(name, span_of(field->name)) < distance) {
             distance = text_distance(name, span_of(field->name));
             nearest = field->name;
@@ -159,7 +158,7 @@ bool field_read_object(json_t *out, const struct field *fields, struct span obje
 
 bool field_check_required(const json_t *values, const struct field *fields, struct error *err)
 {
-    for (const struct field *field = first_of(fields); field; field = first_of(field + 1)) {
+    for (const struct field *field = field_first(fields); field; field = field_first(field + 1)) {
         const json_t *value = field->required ? json_object_get(values, field->name) : json_true();
 
         if (!value || json_is_null(value)) {

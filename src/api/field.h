@@ -18,7 +18,7 @@ enum field_kind {
     FIELD_CHOICE,
     FIELD_BOOLEAN,
     FIELD_INTEGER,
-    FIELD_NUMBER, /* above zero */
+    FIELD_NUMBER, /* from FIELD_MIN_NUMBER to `max` */
     FIELD_DURATION,
     FIELD_TIME,
     FIELD_UUID,
@@ -44,8 +44,14 @@ struct field {
 };
 
 enum {
-    FIELD_MAX_NAME_SIZE = 255
+    FIELD_MAX_NAME_SIZE = 255,
+    FIELD_MAX_EMAIL_SIZE = 254
 };
+
+#define FIELD_MIN_NUMBER 0.001
+
+/* Steps over the joints between lists; NULL at the end. field_first(field + 1) is the next. */
+const struct field *field_first(const struct field *fields);
 
 const struct field *field_find(const struct field *fields, struct span name);
 

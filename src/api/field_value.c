@@ -10,7 +10,6 @@
 #include "base/timestamp.h"
 
 enum {
-    MAX_EMAIL_SIZE = 254,
     MAX_OBJECT_SIZE = 256 * KIB
 };
 
@@ -67,7 +66,7 @@ static bool parse_email(json_t **out, const struct field *field, struct span tex
         plain = c == at || !strchr(" @<>(),;:\"\\[]", *c);
     if (!plain)
         return error_set(err, ERROR_INVALID, "must be one mail address, such as ops@example.com");
-    return give_string(out, field, text, MAX_EMAIL_SIZE, err);
+    return give_string(out, field, text, FIELD_MAX_EMAIL_SIZE, err);
 }
 
 static bool parse_choice(json_t **out, const struct field *field, struct span text,
@@ -123,9 +122,10 @@ static bool parse_number(json_t **out, const struct field *field, struct span te
 {
     double number = to_number(text);
 
-    if (number >= 0.001 && number <= (double)field->max)
+    if (number >= FIELD_MIN_NUMBER && number <= (double)field->max)
         return give(out, json_real(number));
-    return error_set(err, ERROR_INVALID, "must be a number from 0.001 to %" PRId64, field->max);
+    return error_set(err, ERROR_INVALID, "must be a number from %g to %" PRId64, FIELD_MIN_NUMBER,
+                     field->max);
 }
 
 static bool parse_duration(json_t **out, const struct field *field, struct span text,

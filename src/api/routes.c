@@ -1,4 +1,6 @@
-/* routes.c: everything that the API answers, and who may call it. */
+/* routes.c: everything that the API answers, and who may call it.
+ *
+ * Each route also has a note in openapi/, and a line in docs/api.md. */
 #include "api/audit.h"
 #include "api/call.h"
 #include "api/dashboard.h"
@@ -8,6 +10,7 @@
 #include "api/event_types.h"
 #include "api/events.h"
 #include "api/keys.h"
+#include "api/openapi.h"
 #include "api/page.h"
 #include "api/replays.h"
 #include "api/scrape.h"
@@ -153,6 +156,8 @@ const struct route routes[] = {
         .offline = true},
     {"GET", "/readyz", PERMIT_ANYONE, status_ready,
         .sql = &sql_session_ready},
+    {"GET", "/openapi.json", PERMIT_ANYONE, openapi_serve,
+        .offline = true},
     {0},
 };
 /* clang-format on */

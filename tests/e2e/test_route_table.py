@@ -47,6 +47,7 @@ EXAMPLES = {
     "GET /healthz": Example(ANYONE),
     "GET /metrics": Example(OBSERVERS),
     "GET /readyz": Example(ANYONE),
+    "GET /openapi.json": Example(ANYONE),
     "GET /v1/whoami": Example(ANY_KEY),
     "GET /v1/status": Example(OBSERVERS),
     "GET /v1/audit": Example(ADMINS),
