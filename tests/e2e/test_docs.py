@@ -1,0 +1,30 @@
+"""The manual against the source, and against itself."""
+
+import re
+
+from harness import ROOT
+from test_route_table import ROUTES
+
+API_PAGE = (ROOT / "docs/api.md").read_text()
+
+
+def test_the_api_page_lists_every_route():
+    assert sorted(re.findall(r"(?m)^\| `([A-Z]+ /[^`]*)` \|", API_PAGE)) == sorted(ROUTES)
+
+
+def test_the_api_page_lists_every_problem_code():
+    source = "".join(
+        file.read_text() for file in [*ROOT.glob("src/*/*.c"), *ROOT.glob("sql/*/*.sql")]
+    )
+    patterns = [
+        r"refuse\(\s*\d+,\s*'(\w+)'",
+        r'error_set_code\([^,]+,\s*ERROR_\w+,\s*"(\w+)"',
+        r'refuse_for_now\(request,\s*"(\w+)"',
+    ]
+    codes = {code for pattern in patterns for code in re.findall(pattern, source)}
+    codes |= set(re.findall(r'return "(\w+)";', (ROOT / "src/base/error.c").read_text()))
+    codes |= {"unknown_field", "unknown_parameter"}
+    never_answered = {"session_changed", "wrong_encryption_key"}
+
+    cells = re.findall(r"(?m)^\| \d{3} \|([^|]+)\|", API_PAGE)
+    assert set(re.findall(r"\w+", " ".join(cells))) == codes - never_answered
