@@ -42,10 +42,6 @@ CREATE TABLE hookd.replay_parts (
 );
 CREATE INDEX ON hookd.replay_parts (due_at) WHERE due_at IS NOT NULL;
 
--- An older event is kept only for the sake of its deliveries, so no endpoint is taken to have missed it.
-CREATE FUNCTION hookd.history_begins() RETURNS timestamptz LANGUAGE sql STABLE
-RETURN (SELECT min(day)::timestamp AT TIME ZONE 'UTC' FROM hookd.days);
-
 -- An event that the receiver always refuses must not go round for ever.
 CREATE FUNCTION hookd.deserves_auto_replay(dead hookd.closed_deliveries, outage_began timestamptz)
 RETURNS boolean LANGUAGE sql STABLE AS $$
@@ -62,8 +58,7 @@ DECLARE
     walk refcursor;
     low uuid := coalesce(reached, hookd.first_event_id(coalesce(replay.since, 'epoch')));
     high uuid := hookd.first_event_id(least(replay.until, replay.created_at + interval '1 ms'));
-    missable uuid := hookd.first_event_id(greatest(endpoint.created_at, hookd.history_begins(),
-                                                   replay.outage_began));
+    missable uuid := hookd.first_event_id(greatest(endpoint.created_at, replay.outage_began));
 BEGIN
     IF replay.selection = 'pending' THEN
         OPEN walk NO SCROLL FOR

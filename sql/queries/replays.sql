@@ -58,20 +58,3 @@ SELECT hookd.step_replays(@concurrency::integer);
 
 -- name: start_automatic
 SELECT hookd.start_auto_replay();
-
--- name: forget
--- Replays, purges and drills that ended more than @retention ago. True if there may be more.
-WITH replays AS (
-    DELETE FROM hookd.replays WHERE id = ANY (ARRAY(
-        SELECT id FROM hookd.replays
-         WHERE id < hookd.first_id(now() - @retention::interval) AND finished_at < now() - @retention
-         LIMIT 100 FOR UPDATE SKIP LOCKED))
-    RETURNING 1
-), drills AS (
-    DELETE FROM hookd.drills WHERE id = ANY (ARRAY(
-        SELECT id FROM hookd.drills
-         WHERE id < hookd.first_id(now() - @retention) AND finished_at < now() - @retention
-         LIMIT 100 FOR UPDATE SKIP LOCKED))
-    RETURNING 1
-)
-SELECT EXISTS (SELECT FROM replays) OR EXISTS (SELECT FROM drills);

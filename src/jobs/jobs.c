@@ -24,7 +24,6 @@ static const struct job_type types[] = {
     {"partitions", open_days, HOUR},
     {"replays", replays_step, 500 * MILLISECOND},
     {"auto_replay", replays_start_automatic, SECOND},
-    {"old replays", replays_forget, HOUR},
     {"alerts", alerts_raise, 250 * MILLISECOND},
     {"health", alerts_watch, MINUTE},
     {"mail", outbox_send, 500 * MILLISECOND, outbox_stop},

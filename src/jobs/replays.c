@@ -30,15 +30,3 @@ void replays_start_automatic(struct job *job)
 {
     job_run(job, db_call_new(&sql_replays_start_automatic));
 }
-
-void replays_forget(struct job *job)
-{
-    if (job->config->retention == NEVER) {
-        job_finish(job, false);
-        return;
-    }
-
-    struct db_call *call = db_call_new(&sql_replays_forget);
-    db_bind_duration(call, "retention", job->config->retention);
-    job_run(job, call);
-}

@@ -8,6 +8,3 @@ void replays_step(struct job *job);
 
 /* Starts a replay for an endpoint with auto_replay whose outage has ended. */
 void replays_start_automatic(struct job *job);
-
-/* Deletes the replays, purges and drills that have outlived `retention`. */
-void replays_forget(struct job *job);

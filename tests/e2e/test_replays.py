@@ -190,16 +190,6 @@ def test_a_replay_survives_a_restart(hookd, api, receiver):
     assert sorted(receiver.event_ids) == events
 
 
-def test_an_event_that_has_outlived_its_history_is_not_missed(api, database, receiver):
-    endpoint = api.create_endpoint(receiver.url)
-    database.sql("UPDATE hookd.endpoints SET created_at = now() - interval '90 days'")
-    database.sql("""
-        INSERT INTO hookd.events (event_id, occurred_at, kept, tenant, type, data)
-        VALUES (hookd.first_event_id(now() - interval '60 days'), now(), true, 'acme', 'a', '1')
-    """)
-    assert run(api, endpoint) == (0, 0, 0)
-
-
 def test_a_purge_cancels_what_is_waiting(shared_api, receiver):
     endpoint = shared_api.create_endpoint(receiver.url, status="paused")
     shared_api.publish_many(2100)
