@@ -228,15 +228,26 @@ static bool check_signature_format(const struct edit *edit, enum signature_schem
     return error_in_field(edit->err, "headers");
 }
 
+/* A private key must never become a shared secret, which can be read, nor the other way round. */
+static bool can_keep_secret(const struct edit *edit, enum signature_scheme scheme)
+{
+    const char *former = json_string_value(json_object_get(edit->stored, "signature"));
+
+    return former &&
+           (signature_scheme_named(former) == SIGNATURE_ED25519) == (scheme == SIGNATURE_ED25519);
+}
+
 static bool change_secret(const struct edit *edit, enum signature_scheme scheme)
 {
     const char *given = json_string_value(json_object_get(edit->changes, "secret"));
     char *secret;
 
-    if (given && edit->stored && strcmp(given, MASK) == 0)
+    if (given && edit->stored && strcmp(given, MASK) == 0) {
         json_object_del(edit->changes, "secret");
+        given = NULL;
+    }
 
-    bool kept = edit->stored && !json_object_get(edit->changes, "secret");
+    bool kept = can_keep_secret(edit, scheme) && !json_object_get(edit->changes, "secret");
     if (kept && json_equal(outcome(edit, "signature"), json_object_get(edit->stored, "signature")))
         return true;
     if (kept)

@@ -132,6 +132,23 @@ def test_an_ed25519_key_can_be_brought_and_never_comes_back(shared_api, receiver
     assert ed25519_accepts(next_request(shared_api, receiver), public)
 
 
+@pytest.mark.parametrize("sent_back", [{}, {"secret": "********"}], ids=["absent", "masked"])
+@pytest.mark.parametrize("scheme", ["standard", "stripe", "github", "custom"])
+def test_a_private_key_never_becomes_a_shared_secret(shared_api, receiver, scheme, sent_back):
+    private = "whsk_" + base64.b64encode(bytes(nacl.signing.SigningKey.generate())).decode()
+    endpoint = create(shared_api, receiver, "ed25519", secret=private)
+
+    def switch_to(scheme):
+        format = SLACK_STYLE if scheme == "custom" else None
+        shared_api.change_endpoint(endpoint, signature=scheme, signature_format=format, **sent_back)
+        key = key_in(shared_api.get(f"/v1/endpoints/{endpoint['id']}/secret").expect(200))
+        assert ACCEPTS[scheme](next_request(shared_api, receiver), key)
+        return key
+
+    assert switch_to(scheme) not in {private, "********"}
+    assert switch_to("ed25519") != endpoint["public_key"]
+
+
 @pytest.mark.parametrize("hash", ["sha1", "sha256", "sha512"])
 def test_a_custom_signature_follows_its_format(shared_api, receiver, hash):
     format = {
