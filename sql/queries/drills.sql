@@ -21,6 +21,9 @@ SELECT * FROM hookd.api_drills
    AND hookd.visible(tenant, @scope::text);
 
 -- name: list
+SELECT hookd.refuse(404, 'not_found', 'there is no such endpoint')
+ WHERE NOT EXISTS (SELECT FROM hookd.endpoints WHERE id = @endpoint_id::bigint AND status <> 'deleted'
+                                                 AND hookd.visible(tenant, @scope::text));
 SELECT *, _id::text AS _cursor FROM hookd.api_drills
  WHERE _endpoint_id = @endpoint_id::bigint AND hookd.visible(tenant, @scope::text)
    AND (@since::timestamptz IS NULL OR _id >= hookd.first_id(@since))

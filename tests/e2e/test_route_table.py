@@ -245,7 +245,7 @@ def check_stranger(walk, route, objects, caller):
     elif route == "GET /v1/stats":
         check_counts(walk, route, client)
     elif "{" in route or example.body:
-        assert response.status == 404 or response.json == {"data": [], "next_cursor": None}, caller
+        assert response.status == 404, caller
     else:
         assert response.status == 200, caller
         filtered, _ = walk.call(client, route, objects, tenant=OWNER)
