@@ -54,7 +54,7 @@ void audit_add_entry(struct db_call *transaction, const struct call *call)
 {
     const struct key_holder *holder = &call->principal.holder;
 
-    if (strcmp(call->route->method, "GET") == 0)
+    if (strcmp(call->route->method, "GET") == 0 || call->audited)
         return;
 
     char *action = mem_printf("%s %s", call->route->method, call->route->path);

@@ -38,6 +38,7 @@ struct call {
     json_t *args;
     void (*then)(struct call *call, const struct db_result *result);
     unsigned tries;
+    bool audited; /* so its further transactions leave no entry */
 };
 
 /* NULL when absent or null. */

@@ -250,6 +250,7 @@ void events_get(struct call *call)
 
 static void erase_again(struct call *call, const struct db_result *result UNUSED)
 {
+    call->audited = true;
     call_answer_nothing(call);
 }
 

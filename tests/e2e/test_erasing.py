@@ -104,6 +104,7 @@ def test_the_replies_to_a_drill_go_too(shared_api, receiver):
         return [(reply["status_code"], reply["response_body"]) for reply in shown]
 
     wait_until(lambda: replies() == [(200, None), (200, None)])
+    assert len(api.list("/v1/audit", object=event)) == 1
 
 
 def test_a_key_still_holds_after_erasing(shared_api):
