@@ -114,9 +114,12 @@ static bool keep(json_t *out, const struct field *field, json_t *value, struct e
 {
     if (!value)
         return error_in_field(err, field->name);
-    if (json_object_get(out, field->name)) {
+
+    const json_t *earlier = json_object_get(out, field->name);
+    if (earlier && !(field->repeats_path && json_equal(earlier, value))) {
         json_decref(value);
-        error_set(err, ERROR_INVALID, "is given twice");
+        error_set(err, ERROR_INVALID, "%s",
+                  field->repeats_path ? "differs from the path" : "is given twice");
         return error_in_field(err, field->name);
     }
     if (field->kind == FIELD_DELIVERY_ID)

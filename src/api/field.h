@@ -33,6 +33,7 @@ struct field {
     enum field_kind kind;
     bool required;
     bool null_is_value; /* for FIELD_JSON; otherwise null means none */
+    bool repeats_path;  /* the path has it too, and they must agree */
     int64_t min, max;
     unsigned max_items; /* nonzero makes it a list of `kind` */
     bool may_be_empty;  /* for a list */

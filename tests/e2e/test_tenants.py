@@ -34,6 +34,12 @@ def test_a_put_replaces_the_whole_description(shared_api):
     assert not replaced["metadata"]
 
 
+def test_a_tenant_can_be_read_edited_and_sent_back_whole(shared_api):
+    path = f"/v1/tenants/{shared_api.tenant}"
+    edited = shared_api.put(path, {"name": "Acme"}).expect(200) | {"email": "ops@acme.test"}
+    assert shared_api.put(path, edited).expect(200) == edited
+
+
 @pytest.mark.parametrize("name", ["org/7", "a b+c", "müller", "50%", "ops@acme.test", "a?b#c"])
 def test_any_name_can_stand_in_a_path(shared_api, name):
     path = f"/v1/tenants/{quote(name, safe='')}"
@@ -51,6 +57,8 @@ def test_any_name_can_stand_in_a_path(shared_api, name):
         ("email", "a@acme.test\r\nBcc: b@acme.test"),
         ("metadata", "text"),
         ("colour", "red"),
+        ("tenant", "another"),
+        ("tenant", None),
     ],
     ids=ascii,
 )
