@@ -248,7 +248,8 @@ static void release_keys(void *field)
 
 static void describe_keys(struct buf *out, const struct setting *setting UNUSED)
 {
-    buf_printf(out, "up to %d keys, each %d bytes in base64", VAULT_MAX_KEYS, VAULT_KEY_SIZE);
+    buf_printf(out, "up to %d keys, each %d bytes in base64 or hex", VAULT_MAX_KEYS,
+               VAULT_KEY_SIZE);
 }
 
 const struct setting_type type_keys = {

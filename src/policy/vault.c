@@ -29,13 +29,20 @@ static void derive_id(struct vault_key *key)
     snprintf(key->id, sizeof key->id, "%02x%02x%02x%02x", mac[0], mac[1], mac[2], mac[3]);
 }
 
-bool vault_add_key(struct vault *vault, struct span base64, struct error *err)
+/* Hex is base64 too, but at this length it would be no key. */
+static bool decode_key(struct buf *bytes, struct span text)
+{
+    return (text.size == 2 * (size_t)VAULT_KEY_SIZE && hex_decode(bytes, text)) ||
+           base64_decode(bytes, text);
+}
+
+bool vault_add_key(struct vault *vault, struct span text, struct error *err)
 {
     struct buf bytes = {0};
 
     if (vault->count == VAULT_MAX_KEYS)
         return error_set(err, ERROR_INVALID, "there may be %d keys at most", VAULT_MAX_KEYS);
-    if (!base64_decode(&bytes, span_trim(base64)))
+    if (!decode_key(&bytes, span_trim(text)))
         return error_set(err, ERROR_INVALID,
                          "the key is not base64; make one with `openssl rand -base64 32`");
 

@@ -22,8 +22,8 @@ struct vault {
     size_t count;
 };
 
-/* Takes 32 bytes in base64. Failures are ERROR_INVALID, and never quote the key. */
-bool vault_add_key(struct vault *vault, struct span base64, struct error *err) MUST_CHECK;
+/* Takes 32 bytes in base64 or hex. Failures are ERROR_INVALID, and never quote the key. */
+bool vault_add_key(struct vault *vault, struct span text, struct error *err) MUST_CHECK;
 
 /* `tenant` is authenticated with the value, so that it opens for no other. The caller frees it. */
 char *vault_seal(const struct vault *vault, const char *tenant, const char *value);

@@ -43,6 +43,13 @@ TEST(a_stored_value_opens_with_its_key_in_any_position)
     assert_opens(vault_with(NEW_KEY, OLD_KEY), STORED, "hunter2");
 }
 
+TEST(a_key_in_hex_is_the_same_key)
+{
+    const char *hex = "000102030405060708090a0b0c0d0e0f101112131415161718191A1B1C1D1E1F\n";
+
+    assert_opens(vault_with(hex, NULL), STORED, "hunter2");
+}
+
 TEST(a_value_sealed_without_a_key_opens_after_one_is_set)
 {
     char *sealed = vault_seal(&(struct vault){0}, "acme", STORED);
@@ -113,6 +120,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stored_value_opens_with_its_key_in_any_position),
+        cmocka_unit_test(a_key_in_hex_is_the_same_key),
         cmocka_unit_test(a_value_sealed_without_a_key_opens_after_one_is_set),
         cmocka_unit_test(the_first_key_seals_with_a_fresh_nonce),
         cmocka_unit_test(a_missing_key_is_named),
