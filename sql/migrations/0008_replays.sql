@@ -268,7 +268,13 @@ DECLARE
 BEGIN
     INSERT INTO hookd.replay_parts (replay_id, endpoint_id)
     SELECT replay.id, id FROM hookd.endpoints
-     WHERE tenant = replay.tenant AND status <> 'deleted' AND hookd.matches(id, replay.endpoint_id);
+     WHERE tenant = replay.tenant AND status <> 'deleted' AND hookd.matches(id, replay.endpoint_id)
+     UNION ALL
+    -- Dead letters outlive their endpoint, and can still be discarded.
+    SELECT replay.id, id FROM hookd.endpoints e
+     WHERE replay.kind = 'purge' AND replay.selection = 'dead'
+       AND tenant = replay.tenant AND status = 'deleted' AND hookd.matches(id, replay.endpoint_id)
+       AND EXISTS (SELECT FROM hookd.closed_deliveries_kept WHERE endpoint_id = e.id AND status = 'dead');
     WHILE clock_timestamp() < deadline LOOP
         SELECT * INTO part FROM hookd.replay_parts WHERE replay_id = replay.id AND counting LIMIT 1;
         EXIT WHEN NOT FOUND;

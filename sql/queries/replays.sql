@@ -3,7 +3,8 @@
 -- name: create
 WITH target AS (
     SELECT tenant, status FROM hookd.endpoints
-     WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.matches(tenant, @tenant::text)
+     WHERE id = @endpoint_id::bigint AND hookd.matches(tenant, @tenant::text)
+       AND (status <> 'deleted' OR @kind::text = 'purge' AND @select::text = 'dead')
      UNION ALL
     SELECT @tenant, NULL WHERE @endpoint_id IS NULL
 ), created AS (

@@ -221,6 +221,17 @@ def test_a_discarded_dead_letter_is_cancelled_and_not_missed(shared_api, history
     assert start(shared_api, history.endpoint, dry_run=True)["total"] == 1
 
 
+@pytest.mark.parametrize("by_endpoint", [True, False], ids=["by endpoint", "by tenant"])
+def test_a_deleted_endpoints_dead_letters_can_be_discarded(shared_api, receiver, by_endpoint):
+    endpoint = shared_api.create_endpoint(receiver.url)
+    make_dead(shared_api, endpoint, 2)
+    shared_api.delete(f"/v1/endpoints/{endpoint['id']}").expect(204)
+    shared_api.post("/v1/replays", {"endpoint_id": endpoint["id"], "select": "dead"}).problem(404)
+
+    assert run(shared_api, endpoint if by_endpoint else None, "purges", select="dead") == (2, 2, 0)
+    assert shared_api.list("/v1/dead-letters", tenant=shared_api.tenant) == []
+
+
 def test_replays_and_purges_are_listed_apart(shared_api, receiver):
     endpoint = shared_api.create_endpoint(receiver.url)
     first, second = start(shared_api, endpoint), start(shared_api)
