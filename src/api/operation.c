@@ -8,6 +8,12 @@
 #include "base/buf.h"
 #include "base/mem.h"
 
+/* libmicrohttpd gives these itself, before any route is chosen. */
+enum {
+    URI_TOO_LONG = 414,
+    HEADERS_TOO_LARGE = 431
+};
+
 struct draft {
     const struct route *route;
     const json_t *note;
@@ -139,9 +145,9 @@ static json_t *success(const struct draft *draft, unsigned status, const char *d
 }
 
 /* Whether the route can refuse in this way, whatever its handler does. */
-static bool implies(const struct route *route, enum error_kind kind)
+static bool implies(const struct route *route, unsigned status)
 {
-    switch (kind) {
+    switch (status) {
     case ERROR_MALFORMED:
     case ERROR_TOO_LARGE:
         return route->body;
@@ -153,13 +159,13 @@ static bool implies(const struct route *route, enum error_kind kind)
         return route->needs != PERMIT_ANYONE && route->needs != PERMIT_ANY_KEY;
     case ERROR_NOT_FOUND:
         return strchr(route->path, '{');
+    case URI_TOO_LONG:
+    case HEADERS_TOO_LARGE:
     case ERROR_UNAVAILABLE:
         return true;
-    case ERROR_METHOD:
-    case ERROR_CONFLICT:
-        break;
+    default:
+        return false;
     }
-    return false;
 }
 
 static void add_response(const struct draft *draft, unsigned status)
@@ -173,8 +179,8 @@ static void add_response(const struct draft *draft, unsigned status)
     const char *description = text_in(json_object_get(draft->note, "answers"), key);
     if (status < 400 && (description || status == (route->status ? route->status : 200))) {
         response = success(draft, status, description);
-    } else if (description || implies(route, (enum error_kind)status)) {
-        char *name = mem_printf("Problem%u", status);
+    } else if (description || implies(route, status)) {
+        char *name = mem_printf("Error%u", status);
 
         response = refer("responses", name);
         if (description)

@@ -91,7 +91,7 @@ def test_a_routes_answers_are_as_described(document, walk, route):
     for client in [walk.hookd.client(None), walk.hookd.api]:
         response, _ = walk.call(client, route, objects)
         document.check_response(route, response)
-    assert response.status < 300 or response.status == EXAMPLES[route].status, response.body
+    assert response.status < 300, response.body
     walk.after(route)
 
 
@@ -138,6 +138,17 @@ def test_rarer_answers_are_as_described(document, shared_api, receiver):
     call("PATCH /v1/endpoints/{endpoint_id}", changes, **ids).expect(200)
     assert call("GET /v1/endpoints/{endpoint_id}/secret", **ids).json["public_key"]
     assert call("POST /v1/events/batch", [event, {}]).json["index"] == 1
+
+
+def test_a_request_whose_head_is_too_long_is_refused_as_described(document, shared_api):
+    long = "x" * 40_000
+    responses = [
+        shared_api.get("/v1/events", cursor=long),
+        shared_api.get("/v1/events", headers={"X-Long": long}),
+    ]
+    assert [response.status for response in responses] == [414, 431]
+    for response in responses:
+        document.check_response("GET /v1/events", response)
 
 
 @pytest.mark.settings(reconcile_delay="10ms")

@@ -37,13 +37,12 @@ class Example:
 
     callers: set | None
     body: dict | list | None = None
-    status: int = 200  # for a route that needs no key
 
 
 EVENT = {"tenant": "{tenant}", "type": "unwanted", "data": {}}
 EXAMPLES = {
     "GET /": Example(ANYONE),
-    "GET /dashboard/{folder}/{file}": Example(ANYONE, status=404),
+    "GET /dashboard/{folder}/{file}": Example(ANYONE),
     "GET /healthz": Example(ANYONE),
     "GET /metrics": Example(OBSERVERS),
     "GET /readyz": Example(ANYONE),
@@ -107,7 +106,7 @@ EXAMPLES = {
 class Objects:
     """One of each thing that the owner can have, made when it is first asked for."""
 
-    folder = file = "missing"
+    folder, file = "style", "base.css"
 
     def __init__(self, hookd, url):
         self.api = hookd.api
@@ -219,7 +218,7 @@ def test_only_its_own_callers_reach_a_route(walk, route):
     allowed = EXAMPLES[route].callers
     objects = walk.objects_for(route)
     response, _ = walk.call(walk.hookd.client(None), route, objects)
-    assert response.status == (EXAMPLES[route].status if allowed is ANYONE else 401)
+    assert response.status == (200 if allowed is ANYONE else 401)
     if allowed is ANYONE:
         return
 

@@ -33,8 +33,8 @@ class Document:
     def check_response(self, route, response):
         described = self.follow(self.operations[route]["responses"][str(response.status)])
         assert all(name in response.headers for name in described.get("headers", {}))
-        if not response.body:
-            assert "content" not in described
+        if "content" not in described:
+            assert not response.body or response.status in {414, 431}
             return
         media_type = response.headers.get_content_type()
         media = described["content"][media_type]
