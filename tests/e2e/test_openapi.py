@@ -8,7 +8,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from openapi_spec_validator import OpenAPIV31SpecValidator
 
-from harness import ROOT, Document, Receiver, Reply, wait_until
+from harness import ROOT, Receiver, Reply, wait_until
+from harness.openapi import Document
 from test_route_table import EXAMPLES, ROUTES, Walk
 
 SOURCES = [file.read_text() for file in (ROOT / "src/api/openapi").glob("*.json")]

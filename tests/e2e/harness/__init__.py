@@ -6,7 +6,6 @@ from .daemon import BINARY, ROOT, Daemon, environment, run_hookd
 from .dns import DnsServer
 from .mail import MailServer
 from .pooler import Pooler
-from .openapi import Document
 from .postgres import Cluster, Database
 from .proxy import Proxy
 from .publisher import Publisher
@@ -27,7 +26,6 @@ __all__ = [
     "Daemon",
     "Database",
     "DnsServer",
-    "Document",
     "MailServer",
     "Pooler",
     "Proxy",
