@@ -1,9 +1,11 @@
 -- name: take_turn
 -- One daemon at a time changes the roll-ups.
-SELECT pg_advisory_xact_lock(1752132412, 0), set_config('work_mem', '128MB', true);
+SELECT pg_advisory_xact_lock(1752132412, 0), set_config('work_mem', '64MB', true),
+       set_config('enable_sort', 'off', true);
 
 -- name: fold
--- Says whether it left tallies behind, and how many microseconds the work took.
+-- Takes tallies with about @most elements in all. Says whether it left any behind, and how many
+-- microseconds the work took.
 WITH oldest AS (
     SELECT ctid, coalesce(cardinality(endpoint_ids), cardinality(tenants)) AS size
       FROM hookd.tallies LIMIT 100000
@@ -11,7 +13,7 @@ WITH oldest AS (
     DELETE FROM hookd.tallies
      WHERE ctid = ANY (ARRAY(SELECT ctid FROM (SELECT ctid, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before
                                                  FROM oldest) sized
-                              WHERE before < 3000000))
+                              WHERE before < @most::integer))
     RETURNING date_trunc('minute', at) AS start, *
 ), measured AS (
     SELECT start, endpoint_id, measure, hookd.duration_bin(ms) AS bin,
@@ -20,7 +22,10 @@ WITH oldest AS (
               FROM taken) entries
      GROUP BY 1, 2, 3, 4
 ), by_endpoint AS (
-    SELECT start, endpoint_id, (SELECT tenant FROM hookd.endpoints WHERE id = endpoint_id) AS tenant,
+    SELECT start, endpoint_id,
+           -- Retention may remove a deleted endpoint before its last tallies are folded.
+           coalesce((SELECT tenant FROM hookd.endpoints WHERE id = endpoint_id),
+                    (SELECT tenant FROM hookd.rollups r WHERE r.endpoint_id = measured.endpoint_id LIMIT 1)) AS tenant,
            (sum(n * (measure = 'routed')::integer),
             sum(n * (measure IN ('routed', 'reopened'))::integer),
             sum(n * (measure = 'delivered')::integer),
@@ -68,7 +73,7 @@ WITH old AS (
                  FROM hookd.rollup_steps s,
                       LATERAL (SELECT ctid FROM hookd.rollups
                                 WHERE step = s.step AND start < date_trunc(s.step, now() - s.kept::interval)
-                                ORDER BY start LIMIT 200000) r))
+                                ORDER BY start LIMIT 50000) r))
     RETURNING *
 ), moved AS (
     INSERT INTO hookd.rollups AS r (endpoint_id, start, tenant, step, counts)

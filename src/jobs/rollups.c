@@ -3,9 +3,11 @@
 #include "base/macros.h"
 #include "sql/embedded.h"
 
-/* A fold costs by the endpoints it touches, so under load fewer and larger ones cost less. */
 enum {
-    REST_FOR_EACH_UNIT_OF_WORK = 30
+    /* A fold costs by the endpoints it touches, so under load fewer and larger ones cost less. */
+    REST_FOR_EACH_UNIT_OF_WORK = 30,
+    LARGE_FOLD = 1000000,
+    SMALL_FOLD = 100000 /* for a server so slow that a large one has run out of time */
 };
 
 static struct db_call *call_in_turn(const struct sql_query *query)
@@ -36,7 +38,10 @@ static void on_folded(const struct db_result *result, void *arg)
 
 void rollups_fold(struct job *job)
 {
-    db_submit(job->db, call_in_turn(&sql_rollups_fold), on_folded, job);
+    struct db_call *call = call_in_turn(&sql_rollups_fold);
+
+    db_bind_int(call, "most", job->failing ? SMALL_FOLD : LARGE_FOLD);
+    db_submit(job->db, call, on_folded, job);
 }
 
 void rollups_coarsen(struct job *job)

@@ -81,6 +81,18 @@ def test_neither_a_rollback_nor_a_duplicate_is_counted(api, database):
     wait_for_stats(api, accepted=2)
 
 
+def test_dead_letters_leave_the_count_even_if_their_endpoint_goes_with_them(
+    api, database, receiver
+):
+    receiver.script(400)
+    endpoint = api.create_endpoint(receiver.url)
+    api.publish()
+    wait_for_stats(api, dead_letters=1)
+    api.delete(f"/v1/endpoints/{endpoint['id']}").expect(204)
+    database.sql("DELETE FROM hookd.closed_deliveries; DELETE FROM hookd.endpoints")
+    wait_for_stats(api, dead_letters=0)
+
+
 def test_old_counts_are_merged_and_dropped_but_levels_stay(hookd, api, database, receiver):
     api.create_endpoint(receiver.url, status="paused")
     for age in ["500 days", "20 days", "20 days 1 minute", "5 hours", "5 hours 1 minute", "0"]:

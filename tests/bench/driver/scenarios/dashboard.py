@@ -1,0 +1,97 @@
+"""How quickly the dashboard's views get their data, from a large database."""
+
+import statistics
+from pathlib import Path
+
+from harness import Api, Daemon, time_from_now
+
+from ..figures import under
+from ..ledger import now
+from ..rig import Rig
+from .registry import scenario
+
+_REPEATS = 5
+_BUSY, _PAUSED, _QUIET = (f"ep_{number:016x}" for number in (1, 3, 103))
+_UNFINISHED_ROLLUPS = """
+    SELECT EXISTS (SELECT FROM hookd.tallies WHERE at < now() - interval '1 hour')"""
+_UNMERGED_ROLLUPS = """
+    SELECT EXISTS (SELECT FROM hookd.rollups JOIN hookd.rollup_steps USING (step)
+                    WHERE start < now() - kept::interval - 2 * width)"""
+
+
+def fill(rig: Rig) -> Daemon:
+    """The daemon is stopped meanwhile, and then makes the roll-ups by itself."""
+    daemon = rig.start_hookd()
+    daemon.stop()
+    sizes = {"endpoints": 100_000, "attempts": 10_000_000, "backlog": 1_000_000}
+    script = Path(__file__).with_suffix(".sql").read_text()
+    rig.database.sql(script.format(**{name: rig.scaled(size) for name, size in sizes.items()}))
+    rig.database.sql("ANALYZE")
+    daemon.start()
+    for unfinished in (_UNFINISHED_ROLLUPS, _UNMERGED_ROLLUPS):
+        while rig.database.value(unfinished):
+            rig.wait(2)
+        daemon.restart()  # merging is among the first things that it does
+    rig.database.sql("VACUUM ANALYZE")
+    return daemon
+
+
+def _combinations(route: str, *choices: list[str]) -> list[str]:
+    """The route with each choice of filters, in which any may be left out."""
+    queries = [""]
+    for filters in choices:
+        queries += [f"{query}&{each}" for query in queries for each in filters]
+    return [f"{route}?{query[1:]}" for query in queries]
+
+
+def requests_by_view(api: Api) -> dict[str, list[str]]:
+    [delivery] = api.get("/v1/deliveries", status="dead", limit=1).expect(200)["data"]
+    week_ago = time_from_now(-7 * 86400).replace("+00:00", "Z")
+    ranges = ["step=minute", "step=day", f"step=hour&since={week_ago}"]
+    tenants = ["tenant=t0", "tenant=t1"]
+    owners = [*tenants, *(f"endpoint_id={each}" for each in (_BUSY, _PAUSED, _QUIET))]
+    types = ["type=common.type1", "type=rare.type", "type=backlog.type", "type=unknown"]
+    statuses = ["pending", "claimed", "delivered", "needs_reconciliation", "dead", "cancelled"]
+    states = ["status=active&health=unhealthy", "status=paused", "status=disabled"]
+    return {
+        "overview": _combinations("stats", tenants, ranges),
+        "endpoints": [*_combinations("endpoints", tenants, states), "tenants?limit=500"],
+        "an endpoint": [
+            path
+            for each in (_BUSY, _PAUSED, _QUIET)
+            for path in [f"endpoints/{each}", *_combinations(f"endpoints/{each}/stats", ranges)]
+        ],
+        "events": _combinations("events", tenants, types, [f"until={week_ago}"]),
+        "search": _combinations(
+            "events", tenants, ["reference=reference9", "idempotency_key=key9"]
+        ),
+        "deliveries": _combinations("deliveries", owners, types, [f"status={s}" for s in statuses]),
+        "dead letters": _combinations("dead-letters", owners, types, ["reason=expired"]),
+        "a delivery": [
+            f"deliveries/{delivery['id']}",
+            f"deliveries/{delivery['id']}/verdict",
+            f"attempts?delivery_id={delivery['id']}",
+            f"deliveries?event_id={delivery['event_id']}",
+            f"events/{delivery['event_id']}",
+        ],
+    }
+
+
+def _milliseconds(api: Api, path: str) -> float:
+    times = []
+    for _ in range(_REPEATS):
+        started = now()
+        api.get(f"/v1/{path}").expect(200)
+        times.append(1000 * (now() - started))
+    return statistics.median(times)
+
+
+@scenario()
+def dashboard(rig: Rig) -> None:
+    """10,000,000 attempts over 30 days, 100,000 endpoints, and a backlog of 1,000,000."""
+    api = fill(rig).api
+    rig.start_hook()
+    for view, paths in requests_by_view(api).items():
+        slowest, path = max((_milliseconds(api, path), path) for path in paths)
+        rig.report(f"{view}: slowest of {len(paths)} requests", slowest, "ms", under(200))
+        rig.note(f"{view}: slowest", path)
