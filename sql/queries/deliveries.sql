@@ -22,16 +22,33 @@ WITH wanted AS NOT MATERIALIZED (
        AND (@cursor::jsonb IS NULL
             OR event_id <= (@cursor->>0)::uuid
            AND (event_id, _endpoint_id) < ((@cursor->>0)::uuid, (@cursor->>1)::bigint))
+), typed AS NOT MATERIALIZED (
+    SELECT event_id FROM hookd.events
+     WHERE type = @type::text AND hookd.visible(tenant, @scope) AND hookd.matches(tenant, @tenant)
+       AND hookd.accepted_within(event_id, @since, @until)
+       AND (@cursor IS NULL OR event_id <= (@cursor->>0)::uuid)
+), reach AS (
+    -- An index by type would cost every delivery. So a page either looks up the events of the type, or
+    -- sifts the deliveries that pass the other filters: whichever gets further back for a fixed effort.
+    SELECT coalesce((SELECT event_id FROM typed ORDER BY event_id DESC OFFSET 1000 LIMIT 1), none) AS by_events,
+           coalesce((SELECT event_id FROM wanted WHERE @type IS NOT NULL
+                      ORDER BY event_id DESC OFFSET 10000 LIMIT 1), none) AS by_sifting, none
+      FROM hookd.first_event_id('epoch') AS none WHERE @type IS NOT NULL
 )
-(SELECT * FROM wanted WHERE @type::text IS NULL
+(SELECT *, NULL AS _unfinished FROM wanted
+  WHERE @type IS NULL OR type = @type AND event_id >= (SELECT by_sifting FROM reach WHERE by_sifting < by_events)
   ORDER BY event_id DESC, _endpoint_id DESC LIMIT @fetch::integer)
  UNION ALL
--- The events' index by type serves here too, which spares every delivery one of its own.
-(SELECT * FROM wanted
-  WHERE event_id IN (SELECT event_id FROM hookd.events
-                      WHERE type = @type AND hookd.accepted_within(event_id, @since, @until)
-                        AND (@cursor IS NULL OR event_id <= (@cursor->>0)::uuid))
-  ORDER BY event_id DESC, _endpoint_id DESC LIMIT @fetch);
+(SELECT found.*, NULL
+   FROM (SELECT event_id FROM typed WHERE event_id >= (SELECT by_events FROM reach WHERE by_events <= by_sifting)
+          ORDER BY event_id DESC OFFSET 0) v,
+        LATERAL (SELECT * FROM wanted WHERE event_id = v.event_id OFFSET 0) found
+  WHERE @type IS NOT NULL ORDER BY v.event_id DESC, _endpoint_id DESC LIMIT @fetch)
+ UNION ALL
+SELECT blank.*, NULL, json_build_array(least(by_events, by_sifting), 0)::text
+  FROM reach LEFT JOIN hookd.api_deliveries blank ON false
+ WHERE @type IS NOT NULL AND least(by_events, by_sifting) > none
+ ORDER BY event_id DESC NULLS LAST, _endpoint_id DESC LIMIT @fetch;
 
 -- name: resend
 SELECT hookd.resend(d.event_id, e, coalesce(@force::boolean, false))

@@ -71,9 +71,21 @@ static json_int_t limit_of(const struct call *call)
     return limit ? json_integer_value(limit) : USUAL_LIMIT;
 }
 
+/* Where a search stopped short, if it did. */
+static struct span unfinished_at(struct db_rows rows)
+{
+    struct span position = {0};
+
+    while (db_next(&rows) && db_seek(&rows, "_unfinished"))
+        position = db_read_bytes(&rows);
+    return position;
+}
+
 static void reply_page(struct call *call, struct db_rows rows)
 {
-    size_t count = MIN(db_row_count(&rows), (size_t)limit_of(call));
+    struct span next = unfinished_at(rows);
+    size_t found = db_row_count(&rows) - (next.data ? 1 : 0);
+    size_t count = MIN(found, (size_t)limit_of(call));
     struct buf json = {0};
 
     buf_add_text(&json, "{\"data\":[");
@@ -82,9 +94,11 @@ static void reply_page(struct call *call, struct db_rows rows)
             buf_add_char(&json, ',');
         db_row_to_json(&json, &rows);
     }
-    if (count < db_row_count(&rows) && db_seek(&rows, "_cursor")) {
+    if (count < found && db_seek(&rows, "_cursor"))
+        next = db_read_bytes(&rows);
+    if (next.data) {
         buf_add_text(&json, "],\"next_cursor\":\"");
-        add_cursor(&json, call, db_read_bytes(&rows));
+        add_cursor(&json, call, next);
         buf_add_text(&json, "\"}");
     } else {
         buf_add_text(&json, "],\"next_cursor\":null}");

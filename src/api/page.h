@@ -1,7 +1,8 @@
 /* page.h: paged lists.
  *
  * A list's query takes @fetch, @cursor, @since and @until, and gives each row a text column
- * "_cursor": the @cursor that continues after it. */
+ * "_cursor": the @cursor that continues after it. A search that stops short ends with a row that is
+ * not shown, whose "_unfinished" is the @cursor to go on from. */
 #pragma once
 
 #include "api/route.h"

@@ -144,3 +144,24 @@ def test_deliveries_filter_by_type_and_endpoints_by_health(api, start_receiver):
 
     wait_until(lambda: ids("unhealthy") == ids("failing") == [bad["id"]])
     assert (ids("healthy"), ids("breaker_open")) == ([good["id"]], [])
+
+
+@pytest.mark.parametrize("others", [0, 11_000], ids=["few deliveries", "many"])
+def test_a_search_by_type_that_stops_short_goes_on_from_its_cursor(api, database, receiver, others):
+    api.create_endpoint(receiver.url, status="paused", channels=["eu"])
+    wanted = []
+    for _ in range(2):
+        wanted += api.publish_many(3, channels=["eu"])
+        api.publish_many(1200)
+        database.sql(
+            "INSERT INTO hookd.closed_deliveries"
+            " (event_id, endpoint_id, closed_at, attempt_count, kept, tenant, type, status)"
+            " SELECT hookd.new_event_id(), 1, now(), 1, true, 'acme', 'other', 'delivered'"
+            " FROM generate_series(1, %s)",
+            [others],
+        )
+
+    for limit in [2, 3, 500]:
+        pages = list(api.pages("/v1/deliveries", type="order.paid", limit=limit))
+        assert [row["event_id"] for page in pages for row in page] == wanted[::-1]
+        assert ([] in pages) == bool(others)

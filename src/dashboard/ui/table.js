@@ -4,6 +4,7 @@ import { get } from "../app/api.js";
 import { go, hrefWith } from "../app/router.js";
 import { h } from "./dom.js";
 import { live } from "./live.js";
+import { emptyState } from "./parts.js";
 
 const PAGE_SIZE = 25;
 
@@ -66,6 +67,14 @@ function pager(cursor, next) {
   );
 }
 
+function noneYet() {
+  return emptyState(
+    "search",
+    "No match in this stretch",
+    "There may be some among the older ones.",
+  );
+}
+
 /**
  * One page of one of the API's lists. The page's cursor is part of the address.
  * @template Row
@@ -74,7 +83,7 @@ function pager(cursor, next) {
 export function pagedList(route, query, layout, empty) {
   /** @param {Page<Row>} page */
   const render = ({ data, next_cursor }) => [
-    data.length > 0 ? table(data, layout) : empty(),
+    data.length > 0 ? table(data, layout) : next_cursor ? noneYet() : empty(),
     pager(query.cursor, next_cursor),
   ];
   return live(() => get(route, { limit: PAGE_SIZE, ...query }), render);

@@ -11,11 +11,13 @@ import { emptyState, heading } from "../ui/parts.js";
 import { pagedList } from "../ui/table.js";
 import { createdColumn, deliveryColumns, deliveryLink, tenantColumn } from "./cells.js";
 
-/** @type {[string, string][]} */
-const STATUSES = Object.entries(DELIVERY_STATUSES).map(([status, [label]]) => [
-  status,
-  status === "pending" ? "Waiting or retrying" : label,
-]);
+/**
+ * "claimed" is left out: it lasts moments, and no index can find it in a large backlog.
+ * @type {[string, string][]}
+ */
+const STATUSES = Object.entries(DELIVERY_STATUSES)
+  .filter(([status]) => status !== "claimed")
+  .map(([status, [label]]) => [status, status === "pending" ? "Waiting or retrying" : label]);
 
 /** @param {Params} params */
 export function deliveriesView(params) {

@@ -51,7 +51,7 @@ def requests_by_view(api: Api) -> dict[str, list[str]]:
     tenants = ["tenant=t0", "tenant=t1"]
     owners = [*tenants, *(f"endpoint_id={each}" for each in (_BUSY, _PAUSED, _QUIET))]
     types = ["type=common.type1", "type=rare.type", "type=backlog.type", "type=unknown"]
-    statuses = ["pending", "claimed", "delivered", "needs_reconciliation", "dead", "cancelled"]
+    statuses = ["pending", "delivered", "needs_reconciliation", "dead", "cancelled"]
     states = ["status=active&health=unhealthy", "status=paused", "status=disabled"]
     return {
         "overview": _combinations("stats", tenants, ranges),
