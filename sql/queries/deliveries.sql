@@ -10,6 +10,8 @@ SELECT d.*, (SELECT coalesce(json_agg(json_build_object(
    AND hookd.visible(tenant, @scope::text);
 
 -- name: list
+-- The planner expects few rows of a status, and would sort a whole backlog to find the sift's end.
+SELECT set_config('enable_sort', 'off', true) WHERE @type::text IS NOT NULL;
 WITH wanted AS NOT MATERIALIZED (
     SELECT *, json_build_array(event_id, _endpoint_id)::text AS _cursor FROM hookd.api_deliveries
      WHERE hookd.visible(tenant, @scope::text) AND hookd.matches(tenant, @tenant::text)

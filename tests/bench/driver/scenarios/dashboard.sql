@@ -52,3 +52,6 @@ WITH waiting AS (
 )
 INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
 SELECT event_id, 3, clock_timestamp(), now(), 2, tenant, type FROM waiting;
+
+-- Left to the end of the session, it could vanish under the ANALYZE that follows.
+DROP TABLE made CASCADE;
