@@ -17,37 +17,43 @@ def ids(api, name, **query):
     return [identity(row) for row in api.list(f"/v1/{name}", **query)]
 
 
-def add_a_row_to_every_list(api, receiver, tenant):
+@pytest.fixture
+def reader(hookd):
+    """Sees every tenant's rows, but not the alerts that dead letters raise."""
+    return hookd.key_client("read")
+
+
+def add_a_row_to_every_list(api, reader, receiver, tenant):
     receiver.script(400)
     api.create_endpoint(receiver.url, tenant=tenant, retry_schedule=[])
     api.wait_for_delivery(api.publish(tenant=tenant), "dead")
-    return {name: ids(api, name)[0] for name in LISTS}
+    return {name: ids(reader, name)[0] for name in LISTS}
 
 
-def test_every_list_is_newest_first_and_pages_to_its_end(api, receiver):
+def test_every_list_is_newest_first_and_pages_to_its_end(api, reader, receiver):
     for name in LISTS:
         assert api.get(f"/v1/{name}").expect(200) == {"data": [], "next_cursor": None}
 
-    added = [add_a_row_to_every_list(api, receiver, tenant) for tenant in "bdac"]
+    added = [add_a_row_to_every_list(api, reader, receiver, tenant) for tenant in "bdac"]
 
     for name in LISTS:
         fourth, third, second, first = (rows[name] for rows in reversed(added))
-        pages = [list(map(identity, page)) for page in api.pages(f"/v1/{name}", limit=2)]
+        pages = [list(map(identity, page)) for page in reader.pages(f"/v1/{name}", limit=2)]
         assert pages == [[fourth, third], [second, first]], name
 
 
-def test_since_and_until_bound_every_list(api, receiver):
-    old = add_a_row_to_every_list(api, receiver, "old")
+def test_since_and_until_bound_every_list(api, reader, receiver):
+    old = add_a_row_to_every_list(api, reader, receiver, "old")
     between = time_from_now(0)
-    new = add_a_row_to_every_list(api, receiver, "new")
+    new = add_a_row_to_every_list(api, reader, receiver, "new")
 
     for name in LISTS:
-        assert ids(api, name, since="9999-01-01T00:00:00Z") == [], name
-        assert ids(api, name, until="0001-01-01T00:00:00Z") == [], name
-        assert ids(api, name, since=between) == [new[name]], name
-        assert ids(api, name, until=between) == [old[name]], name
+        assert ids(reader, name, since="9999-01-01T00:00:00Z") == [], name
+        assert ids(reader, name, until="0001-01-01T00:00:00Z") == [], name
+        assert ids(reader, name, since=between) == [new[name]], name
+        assert ids(reader, name, until=between) == [old[name]], name
         always = {"since": "0001-01-01T00:00:00Z", "until": "9999-12-31T23:59:59Z"}
-        assert ids(api, name, **always) == [new[name], old[name]], name
+        assert ids(reader, name, **always) == [new[name], old[name]], name
 
 
 def test_a_time_pasted_into_a_query_string_works(shared_api):
@@ -69,7 +75,7 @@ def test_a_page_holds_fifty_rows_unless_asked_for_up_to_five_hundred(shared_api)
     assert sizes(limit=500) == [500, 1]
 
 
-def test_rows_made_at_one_moment_are_neither_skipped_nor_repeated(api, receiver):
+def test_rows_made_at_one_moment_are_neither_skipped_nor_repeated(api, reader, receiver):
     receiver.script(400)
     for _ in range(3):
         api.create_endpoint(receiver.url, retry_schedule=["1ms"])
@@ -82,8 +88,8 @@ def test_rows_made_at_one_moment_are_neither_skipped_nor_repeated(api, receiver)
         "dead-letters": 60,
         "attempts": 120,
     }.items():
-        paged = ids(api, name, limit=7)
-        assert paged == ids(api, name) and len(set(paged)) == count, name
+        paged = ids(reader, name, limit=7)
+        assert paged == ids(reader, name) and len(set(paged)) == count, name
 
 
 def test_paging_is_not_upset_by_new_rows_or_changes_of_status(api, receiver):

@@ -141,6 +141,10 @@ class Receiver:
     @on_loop
     async def down(self):
         """Drops its connections and refuses new ones, until `up`."""
+        # asyncio leaks a connection that is accepted but not yet set up when its server closes.
+        for listener in self._server.sockets:
+            loop().remove_reader(listener.fileno())
+        await asyncio.sleep(0)
         self._server.close()
         for transport in list(self._transports):
             transport.abort()
