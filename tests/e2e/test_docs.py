@@ -28,3 +28,29 @@ def test_the_api_page_lists_every_problem_code():
 
     cells = re.findall(r"(?m)^\| \d{3} \|([^|]+)\|", API_PAGE)
     assert set(re.findall(r"\w+", " ".join(cells))) == codes - never_answered
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def anchors_of(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors_of(target))
+
+
+def test_every_link_resolves():
+    links = [
+        (page, link)
+        for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+        for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose_of(page))
+    ]
+    assert links
+    assert [f"{page.name}: {link}" for page, link in links if not resolves(page, link)] == []
