@@ -181,9 +181,9 @@ def test_a_bad_filter_is_named(shared_api, name, field, value):
     shared_api.get(f"/v1/{name}", **{field: value}).problem(422, "invalid_value", field=field)
 
 
-def test_a_damaged_cursor_is_refused_not_taken_for_page_one(api, receiver):
+def test_a_damaged_cursor_is_refused_not_taken_for_page_one(api, reader, receiver):
     for tenant in "ab":
-        add_a_row_to_every_list(api, receiver, tenant)
+        add_a_row_to_every_list(api, reader, receiver, tenant)
 
     for name in LISTS:
         cursor = api.get(f"/v1/{name}", limit=1).json["next_cursor"]

@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from harness import parse_time, wait_until
 
 
