@@ -1,14 +1,11 @@
 #include "api/page.h"
 
-#include <openssl/sha.h>
-
 #include "api/call.h"
-#include "base/encoding.h"
+#include "api/cursor.h"
 #include "db/json.h"
 
 enum {
-    USUAL_LIMIT = 50,
-    CHECKSUM_SIZE = 6
+    USUAL_LIMIT = 50
 };
 
 const struct field page_fields[] = {
@@ -19,39 +16,14 @@ const struct field page_fields[] = {
     {0},
 };
 
-/* The checksum catches a cursor that is damaged or from another list. It guards no secret: a
- * made-up position shows only what paging would. */
-static void add_cursor(struct buf *out, const struct call *call, struct span position)
-{
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-    struct buf bytes = {0};
-
-    buf_add_text(&bytes, call->route->path);
-    buf_add_span(&bytes, position);
-    SHA256((const unsigned char *)bytes.data, bytes.size, digest);
-    buf_truncate(&bytes, 0);
-    buf_add(&bytes, digest, CHECKSUM_SIZE);
-    buf_add_span(&bytes, position);
-    base64url_encode(out, buf_span(&bytes));
-    buf_free(&bytes);
-}
-
 /* Replaces the argument "cursor" with the position inside it. */
 static bool open_cursor(struct call *call, const char *cursor)
 {
-    struct buf bytes = {0};
-    struct buf expected = {0};
-    bool ok = base64_decode(&bytes, span_of(cursor)) && bytes.size > CHECKSUM_SIZE;
+    struct buf position = {0};
+    bool ok = cursor_read(&position, call->route->path, span_of(cursor)) &&
+              json_object_set_new(call->args, "cursor", json_string(buf_text(&position))) == 0;
 
-    if (ok) {
-        const char *position = bytes.data + CHECKSUM_SIZE;
-
-        add_cursor(&expected, call, span_of(position));
-        ok = span_is(buf_span(&expected), cursor) &&
-             json_object_set_new(call->args, "cursor", json_string(position)) == 0;
-    }
-    buf_free(&bytes);
-    buf_free(&expected);
+    buf_free(&position);
     return ok;
 }
 
@@ -98,7 +70,7 @@ static void reply_page(struct call *call, struct db_rows rows)
         next = db_read_bytes(&rows);
     if (next.data) {
         buf_add_text(&json, "],\"next_cursor\":\"");
-        add_cursor(&json, call, next);
+        cursor_add(&json, call->route->path, next);
         buf_add_text(&json, "\"}");
     } else {
         buf_add_text(&json, "],\"next_cursor\":null}");

@@ -36,7 +36,9 @@ struct name_match name_match(struct span name)
     for (char *c = plain; *c; c++)
         *c = (char)(*c == '-' ? '_' : tolower((unsigned char)*c));
 
-    struct name_match match = nearest(plain);
+    const struct setting *setting = setting_find(plain);
+    struct name_match match =
+        setting ? (struct name_match){setting, false, true, true} : nearest(plain);
 
     free(plain);
     return match;

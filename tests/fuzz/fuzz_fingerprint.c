@@ -1,6 +1,7 @@
-/* A fingerprint survives respelling, and notices a change. The input is a JSON Pointer, a bar and
- * a document. */
+/* A fingerprint is what jansson makes it, survives respelling, and notices a change. The input is a
+ * JSON Pointer, a bar and a document. */
 #include "base/scan.h"
+#include "fingerprint_oracle.h"
 #include "fuzz.h"
 #include "policy/fingerprint.h"
 
@@ -96,6 +97,7 @@ static void fuzz(struct span input)
         return;
 
     json_t *key_fields = json_pack("[o]", json_stringn_nocheck(pointer.data, pointer.size));
+    assert(fingerprint_oracle_agrees(data, NULL) && fingerprint_oracle_agrees(data, key_fields));
     respell(&other, data);
     assert(match(data, buf_span(&other), NULL));
     assert(match(data, buf_span(&other), key_fields));
