@@ -96,6 +96,24 @@ def test_a_name_that_changes_its_address_is_checked_again(api, dns, receiver, fo
     assert_blocked(wait_until(next_failure, "the cached address to run out"))
 
 
+@pytest.mark.settings(reconcile_delay="10ms")
+def test_look_ups_and_drills_are_guarded_too(api, dns, receiver, forbidden):
+    dns.answer("inside.test", "127.0.0.2")
+    inside = forbidden.url_for("inside.test")
+    receiver.script(502)
+    api.create_endpoint(receiver.url, guarantee="reconcile", reconcile_url=inside)
+    delivery = api.wait_for_delivery(api.publish(), "needs_reconciliation")
+    drilled = api.create_endpoint(inside, tenant="other")
+    drill = api.post(f"/v1/endpoints/{drilled['id']}/drills", {"type": "a", "data": 1}).expect(202)
+
+    look_ups = wait_until(
+        lambda: api.get(f"/v1/deliveries/{delivery['id']}").json["reconciliation"]
+    )
+    assert look_ups[0]["result"] == "inconclusive" and "allow_networks" in look_ups[0]["note"]
+    path = f"/v1/drills/{drill['id']}"
+    wait_until(lambda: "blocked_address" in [r["error"] for r in api.get(path).json["replies"]])
+
+
 def test_a_redirect_does_not_lead_around_the_guard(api, receiver, forbidden):
     receiver.script(Reply(307, headers={"Location": forbidden.url}))
     api.create_endpoint(receiver.url)

@@ -93,6 +93,44 @@ def test_a_session_that_has_lost_its_locks_claims_nothing(start_hookd, database,
     hookd.api.wait_for_delivery(event, "delivered")
 
 
+def test_a_session_that_is_reset_under_its_daemon_is_noticed(hookd, api, database, receiver):
+    api.create_endpoint(receiver.url)
+    # A claim leaves the session as a pooler would before it lends it out again.
+    database.sql("""
+        CREATE FUNCTION hookd.reset() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN
+            RESET hookd.session;
+            PERFORM pg_advisory_unlock_all();
+            RETURN NULL;
+        END $$;
+        CREATE TRIGGER reset AFTER UPDATE ON hookd.queue FOR EACH ROW
+          WHEN (new.claim_token IS NOT NULL) EXECUTE FUNCTION hookd.reset()
+    """)
+    event = api.publish()
+
+    hookd.wait_for_log("the session that held the shard locks is gone")
+
+    assert_recovers_with_no_resend(hookd, receiver, [event])
+
+
+def test_a_database_that_restarts_and_then_crashes_under_load(start_cluster, start_hookd, receiver):
+    cluster = start_cluster()
+    hookd = start_hookd(database_url=cluster.create_database().url)
+    hookd.api.create_endpoint(receiver.url)
+
+    with Publisher(hookd.client()) as publisher:
+        for end in (cluster.stop, cluster.kill):
+            publisher.wait_for_more(20)
+            end()
+            assert_unavailable(hookd)
+            cluster.start()
+        publisher.wait_for_more(20)
+
+    wait_until(lambda: set(publisher.accepted) <= set(receiver.event_ids))
+    assert len(receiver.event_ids) == len(set(receiver.event_ids))
+    assert set(publisher.statuses) <= {202, 503}
+
+
 def test_a_database_that_falls_silent(start_hookd, database, proxy, receiver):
     hookd = start_hookd(database_url=database.url_via(proxy.port))
     events = hold_in_flight(hookd.api, receiver)

@@ -84,11 +84,33 @@ def test_a_result_is_recorded_although_its_row_changes_under_the_write(
     with database.connect() as canceller:
         canceller.execute("UPDATE hookd.queue SET stop_reason = 'cancelled'")
         receiver.release()
-        blocked = """SELECT pid FROM pg_stat_activity
-                      WHERE datname = current_database() AND wait_event_type = 'Lock'"""
-        wait_until(lambda: database.sql(blocked))
+        database.wait_for_a_blocked_session()
 
     api.wait_for_delivery(event, status, attempt_count=1, last_status_code=reply)
+
+
+@pytest.mark.parametrize("change", ["url", "status"])
+def test_a_claim_planned_before_its_endpoint_changed_takes_nothing(
+    start_hookd, start_proxy, database, start_receiver, change
+):
+    proxy = start_proxy(database.cluster.port)
+    api = start_hookd(database_url=database.url_via(proxy.port)).api
+    old, new = start_receiver(HOLD), start_receiver()
+    endpoint = api.create_endpoint(old.url, max_concurrency=1)
+    api.publish_many(2)
+    [first] = old.wait_for(1)
+    # This round has looked for changes already, and the next begins with the claim.
+    last_look = proxy.stall("queue_discover_1")
+    wait_until(lambda: last_look.link)
+    api.change_endpoint(endpoint, **{change: {"url": new.url, "status": "paused"}[change]})
+    old.release()
+    api.wait_for_delivery(first.event_id, "delivered")
+
+    last_look.resume()
+
+    if change == "url":
+        new.wait_for(1)
+    stays(lambda: len(old.requests) == 1, 0.3)
 
 
 def test_an_attempt_number_beyond_16_bits(api, database, receiver):
@@ -200,7 +222,7 @@ def fill(database, tenant, count):
     )
 
 
-@pytest.mark.parametrize("deliver_at", [None, -3600], ids=["now", "in the past"])
+@pytest.mark.parametrize("deliver_at", [None, -3600, 1], ids=["now", "in the past", "all at once"])
 def test_claims_step_over_the_dead_rows_that_a_snapshot_keeps(
     hookd, api, database, receiver, deliver_at
 ):

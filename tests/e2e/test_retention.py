@@ -4,9 +4,10 @@ import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
-from harness import run_hookd, stays, time_from_now, wait_until
+from harness import Reply, run_hookd, stays, time_from_now, wait_until
 
 pytestmark = pytest.mark.settings(retry_schedule="none", retention="forever")
 
@@ -17,6 +18,10 @@ ACCEPT_OLD = """
                 %(tenant)s::text, 'order.paid', '{"old": true}', %(key)s::text,
                 NULL, NULL, NULL, NULL, NULL)::hookd.new_event
           FROM generate_series(1, %(count)s) n), false)"""
+STEP = "SELECT hookd.step_day(5)"
+HISTORY_HOLDERS = """
+    SELECT pid FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+     WHERE datname = current_database() AND classid = 1752132413 AND mode = 'ShareLock'"""
 
 
 @pytest.fixture
@@ -133,7 +138,7 @@ def test_a_move_that_was_broken_off_is_finished(api, receiver, old_events, prune
     api.wait_for_attempts(4)
     with pass_by_hand(database):
         for _ in range(steps):
-            database.sql("SELECT hookd.step_day(5)")
+            database.sql(STEP)
     prune("30d")
     assert [d["status"] for d in api.deliveries()] == ["dead", "dead"]
     assert len(api.attempts()) == len(api.list("/v1/events", tenant="acme")) == 2
@@ -149,10 +154,88 @@ def test_an_event_reopened_behind_the_move_is_kept(api, receiver, old_events, da
         for stage in ("moving", "moved", "empty"):
             if stage == "empty":
                 api.post(f"/v1/deliveries/{delivery['id']}/resend").expect(202)
-            database.sql("SELECT hookd.step_day(5)")
+            database.sql(STEP)
             assert database.value("SELECT stage FROM hookd.closed_days") == stage
     api.change_endpoint(endpoint, status="active")
     api.wait_for_attempts(2, event_id=event)
+
+
+@pytest.fixture
+def old_dead_letter(api, receiver, old_events):
+    """An event that retention must move, with a reply."""
+    receiver.script(Reply(400, "personal"))
+    api.create_endpoint(receiver.url)
+    return api.wait_for_delivery(old_events()[0], "dead")["event_id"]
+
+
+def assert_kept_and_erased(database):
+    assert database.value("SELECT stage FROM hookd.closed_days") == "empty"
+    assert database.sql("SELECT kept, data FROM hookd.events WHERE tenant = 'acme'") == [
+        (True, None)
+    ]
+    assert database.sql("SELECT kept, response_body FROM hookd.attempts") == [(True, None)]
+
+
+@pytest.mark.parametrize("steps_before", [1, 3], ids=["moving", "emptying"])
+def test_an_erasure_waits_for_the_move_and_finds_what_was_moved(
+    api, old_dead_letter, database, steps_before
+):
+    with pass_by_hand(database), ThreadPoolExecutor(1) as pool:
+        for _ in range(steps_before):
+            database.sql(STEP)
+        with database.connect() as mover:
+            mover.execute(STEP)
+            erasing = pool.submit(api.delete, f"/v1/events/{old_dead_letter}/data")
+            database.wait_for_a_blocked_session()
+        erasing.result().expect(204)
+        for _ in range(3 - steps_before):
+            database.sql(STEP)
+        assert_kept_and_erased(database)
+
+
+def test_the_move_gives_way_to_an_erasure_and_brings_nothing_back(api, old_dead_letter, database):
+    with pass_by_hand(database), ThreadPoolExecutor(1) as pool:
+        database.sql(STEP)
+        with database.connect() as obstacle:
+            obstacle.execute("LOCK hookd.drills")  # among the last that an erasure needs
+            erasing = pool.submit(api.delete, f"/v1/events/{old_dead_letter}/data")
+            wait_until(lambda: database.sql(HISTORY_HOLDERS))
+            with pytest.raises(psycopg.errors.LockNotAvailable):
+                database.sql(STEP)
+        erasing.result().expect(204)
+        for _ in range(3):
+            database.sql(STEP)
+        assert_kept_and_erased(database)
+
+
+def test_a_result_that_comes_during_the_move_joins_its_event(api, receiver, old_events, database):
+    receiver.script(Reply(200, hold=True))
+    api.create_endpoint(receiver.url)
+    [event] = old_events()
+    receiver.wait_for(1)
+    with pass_by_hand(database):
+        database.sql(STEP)
+        with database.connect() as mover:
+            mover.execute(STEP)
+            receiver.release()
+            api.wait_for_delivery(event, "delivered")
+        for _ in range(2):
+            database.sql(STEP)
+        assert database.value("SELECT stage FROM hookd.closed_days") == "empty"
+        assert exists(api, event) and len(api.attempts(event_id=event)) == 1
+
+
+@pytest.mark.settings(idempotency_retention="forever")
+def test_a_key_outlives_its_event_and_still_tells_a_repeat_from_a_reuse(api, old_events, database):
+    [event] = old_events(key="k")
+    with pass_by_hand(database):
+        for _ in range(3):
+            database.sql(STEP)
+    assert not exists(api, event)
+    again = api.post("/v1/events", api.event({"old": True}, idempotency_key="k")).expect(200)
+    assert again["event_id"] == event
+    other = api.post("/v1/events", api.event({"old": False}, idempotency_key="k"))
+    other.problem(422, "idempotency_key_reused")
 
 
 def test_prune_says_when_a_reader_keeps_it_from_freeing_a_day(api, old_events, prune, database):

@@ -106,6 +106,20 @@ def test_a_rotation_keeps_the_old_secret_working(shared_api, receiver, scheme):
     assert [accepts(after, key) for key in [old, new, last]] == [False, False, True]
 
 
+def test_a_replay_is_signed_with_every_secret_that_is_live_by_then(shared_api, receiver):
+    endpoint = create(shared_api, receiver, "standard")
+    first = next_request(shared_api, receiver)
+    shared_api.wait_for_delivery(first.event_id, "delivered")
+    new = rotate(shared_api, endpoint).expect(200)["secret"]
+
+    shared_api.post("/v1/replays", {"endpoint_id": endpoint["id"], "select": "all"}).expect(202)
+
+    again = receiver.wait_for(2)[1]
+    assert (again.event_id, again.body) == (first.event_id, first.body)
+    for secret in (endpoint["secret"], new):
+        again.verify(secret)
+
+
 @pytest.mark.parametrize("scheme", ["standard", "github"])
 def test_the_old_secret_stops_when_the_overlap_ends(shared_api, receiver, scheme):
     endpoint = create(shared_api, receiver, scheme)

@@ -178,6 +178,11 @@ class Database:
         """How many shards each dispatcher holds, fewest first."""
         return [count for (count,) in self.sql(_SHARDS_HELD)]
 
+    def wait_for_a_blocked_session(self):
+        blocked = """SELECT pid FROM pg_stat_activity
+                      WHERE datname = current_database() AND wait_event_type = 'Lock'"""
+        wait_until(lambda: self.sql(blocked), "a session to wait for a lock")
+
     def wait_for_balance(self, daemons):
         shares = sorted((64 + rank) // daemons for rank in range(daemons))
         wait_until(lambda: self.shards_by_session() == shares, f"shares of {shares}")
