@@ -214,8 +214,8 @@ CREATE FUNCTION hookd.advise(type text, disable_after text) RETURNS text LANGUAG
 RETURN CASE type
     WHEN 'endpoint.failing' THEN
         E'What to do about a failing endpoint: make it answer webhooks with a 2xx\n'
-        'status, or correct its URL. Deliveries are retried on their schedule, and\n'
-        'sending stops after ' || disable_after || ' of nothing but failures.'
+        'status, or correct its URL. Deliveries are retried on their schedule'
+        || coalesce(E', and\nsending stops after ' || disable_after || ' of nothing but failures', '') || '.'
     WHEN 'endpoint.recovered' THEN
         E'What to do after a recovery: what is waiting goes out by itself. Replay any\n'
         'dead letters that you still want.'

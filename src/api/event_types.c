@@ -12,7 +12,8 @@ const struct field event_type_fields[] = {
     {"description", FIELD_TEXT, .max = 4096},
     {"example", FIELD_JSON, .max = MAX_DOCUMENT_SIZE},
     {"schema", FIELD_JSON, .max = MAX_DOCUMENT_SIZE},
-    {"key_fields", FIELD_KEY, .max_items = MAX_KEY_FIELDS, .check = fingerprint_check_pointer},
+    {"key_fields", FIELD_KEY, .max_items = MAX_KEY_FIELDS, .may_be_empty = true,
+     .check = fingerprint_check_pointer},
     /* Read-only, but taken so that a type can be read, edited and sent back whole. */
     {"name", FIELD_NAME},
     {"created_at", FIELD_TIME},

@@ -23,7 +23,7 @@ struct measure {
     const struct unit *units; /* largest first; ends with a worth of 0 */
     uint64_t largest;
     bool unit_optional;
-    int (*compare_names)(const char *, const char *, size_t);
+    const char *ambiguous; /* a unit's name that is refused; may be NULL */
     const char *malformed, *inexact, *too_large;
 };
 
@@ -33,10 +33,10 @@ static const struct measure durations = {
                               {HOUR / MILLISECOND, {"h", "hr", "hrs", "hour", "hours"}},
                               {MINUTE / MILLISECOND, {"m", "min", "mins", "minute", "minutes"}},
                               {SECOND / MILLISECOND, {"s", "sec", "secs", "second", "seconds"}},
-                              {1, {"ms"}},
+                              {1, {"ms", "msec", "millisecond", "milliseconds"}},
                               {0}},
     .largest = 36525 * DAY / MILLISECOND,
-    .compare_names = strncmp, /* whoever writes "1M" may mean a month */
+    .ambiguous = "M", /* a minute, or a month */
     .malformed = "is not a duration; write a number and a unit, such as 250ms, 5s, 30m, 2h or 5d",
     .inexact = "is not a whole number of milliseconds",
     .too_large = "is longer than 100 years",
@@ -55,7 +55,6 @@ static const struct measure sizes = {
                                    {0}},
     .largest = SIZE_MAX,
     .unit_optional = true,
-    .compare_names = strncasecmp,
     .malformed = "is not a size; write it like 4096, 512KiB or 1MiB",
     .inexact = "is not a whole number of bytes",
     .too_large = "is too large a size",
@@ -79,10 +78,11 @@ static int is_numeric(int c)
 /* 0 for an unknown unit. */
 static uint64_t worth_of(const struct measure *measure, struct span name)
 {
+    if (span_is(name, measure->ambiguous))
+        return 0;
     for (const struct unit *unit = measure->units; unit->worth; unit++) {
         for (const char *const *known = unit->names; *known; known++) {
-            if (strlen(*known) == name.size &&
-                measure->compare_names(*known, name.data, name.size) == 0)
+            if (strlen(*known) == name.size && strncasecmp(*known, name.data, name.size) == 0)
                 return unit->worth;
         }
     }
@@ -102,6 +102,9 @@ static const char *add_term(wide *total, const struct measure *measure, struct s
         return measure->malformed;
     if (digit_count > MAX_DIGITS)
         return "has too many digits";
+    /* No one splits a byte or a millisecond, so "512.000" means thousands. */
+    if (worth == 1 && point && number.data + number.size - point == 4)
+        return "must be written with no separator between thousands";
     for (const char *c = number.data; c < number.data + number.size; c++) {
         if (c != point)
             value = value * 10 + (unsigned)(*c - '0');

@@ -9,8 +9,8 @@ struct quantity_text {
     char text[32];
 };
 
-/* "250ms", "5s", "30m", "2h", "5d"; also "1.5h", "1h30m", "5 s" and "0". Whole milliseconds, up to
- * 100 years. Any other number needs a unit. */
+/* "250ms", "5s", "30m", "2h", "5d"; also "1.5h", "1h30m", "5 Sec" and "0". Whole milliseconds, up
+ * to 100 years. Any other number needs a unit. */
 bool duration_parse(usec *out, struct span text, struct error *err) MUST_CHECK;
 
 /* In the largest unit that is exact, except that one day is "24h". */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 #include <time.h>
 
 /* The first and the last microsecond of the years 1 to 9999. */
@@ -71,6 +72,17 @@ static bool take_time(struct tm *fields, usec *fraction, struct span *rest)
            (!take_one_of(rest, ".,") || take_fraction(fraction, rest));
 }
 
+static bool names_utc(struct span zone)
+{
+    static const char *const names[] = {"Z", "UTC", "GMT"};
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (zone.size == strlen(names[i]) && strncasecmp(zone.data, names[i], zone.size) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool read_offset(usec *out, struct span rest)
 {
     bool spaced = take_one_of(&rest, " ");
@@ -78,7 +90,7 @@ static bool read_offset(usec *out, struct span rest)
     int minutes = 0;
 
     *out = 0;
-    if (span_is(rest, "Z") || span_is(rest, "z") || span_is(rest, "UTC"))
+    if (names_utc(rest))
         return true;
 
     bool west = take_one_of(&rest, "-");

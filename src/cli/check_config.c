@@ -5,6 +5,8 @@
 #include "cli/commands.h"
 #include "cli/configure.h"
 #include "config/reference.h"
+#include "http/certificate.h"
+#include "net/tls.h"
 
 struct options {
     const char *config;
@@ -21,12 +23,35 @@ static int print_reference(void)
     return EXIT_SUCCESS;
 }
 
+/* Loads them as the daemon would, so that what passes here also starts. */
+static bool check_certificates(struct buf *faults, const struct config *config)
+{
+    struct error err;
+
+    if (config->ca_file) {
+        struct tls *trust = tls_new(config->ca_file, NULL, &err);
+
+        if (!trust)
+            buf_printf(faults, "ca_file: %s\n", err.detail);
+        tls_free(trust);
+    }
+    if (config->tls_cert) {
+        struct certificate *own = certificate_load(config->tls_cert, config->tls_key, &err);
+
+        if (!own)
+            buf_printf(faults, "tls_cert, tls_key: %s\n", err.detail);
+        certificate_release(own);
+    }
+    return faults->size == 0;
+}
+
 static int check(const char *file)
 {
     const struct config_sources sources = {.environment = environ, .file = file};
     struct config config;
     struct config_report report;
-    bool ok = config_load(&config, &report, &sources);
+    bool ok =
+        config_load(&config, &report, &sources) && check_certificates(&report.faults, &config);
 
     for (size_t i = 0; ok && i < SETTING_COUNT; i++)
         printf("%-21s = %-24s # %s\n", settings[i].name, report.origins[i].shown,

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "config/file.h"
+#include "net/tls.h"
 
 #define UNKNOWN_OUTCOME "outcome_unknown"
 #define UNREACHABLE "unreachable"
@@ -65,6 +66,19 @@ static bool read_key(struct client *client, struct error *err)
            error_set(err, ERROR_INVALID, "the key must be one line of text");
 }
 
+/* libcurl would find out only when it connects, which would pass for an outage. */
+static bool check_ca_file(const char *path, struct error *err)
+{
+    if (!path)
+        return true;
+
+    struct tls *trust = tls_new(path, NULL, err);
+    bool loaded = trust != NULL;
+
+    tls_free(trust);
+    return loaded || error_wrap(err, "--ca-file");
+}
+
 static size_t on_bytes(char *bytes, size_t size UNUSED, size_t count, void *arg)
 {
     struct buf *reply = arg;
@@ -107,7 +121,8 @@ int client_run(const struct client_options *options,
     struct error err;
     int status = EXIT_USAGE;
 
-    if (read_url(&client, &err) && read_key(&client, &err)) {
+    if (read_url(&client, &err) && read_key(&client, &err) &&
+        check_ca_file(options->ca_file, &err)) {
         set_up_curl(&client);
         status = work(&client, arg);
     } else {

@@ -152,6 +152,8 @@ static const char *find_fault(const struct input *input)
 
     if (rest.size == 0)
         return input->place == INPUT_BETWEEN ? NULL : "the input ends before the array's closing ]";
+    if (rest.data[0] == '#' || rest.data[0] == '/')
+        return "JSON has no comments";
     if (input->place == INPUT_AFTER_ITEM)
         return "expected a comma or a closing ]";
     if (rest.data[0] == ']' && input->place == INPUT_AFTER_COMMA)

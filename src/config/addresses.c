@@ -77,8 +77,11 @@ static bool parse_listen(void *field, const struct setting *setting UNUSED, cons
 {
     struct span host = span_of(text);
     unsigned port;
+    bool has_port = take_port(&port, &host);
 
-    if (!take_port(&port, &host) || !is_host(host))
+    if (host.size == 0 || span_is(host, "*"))
+        host = span_of("0.0.0.0");
+    if (!has_port || !is_host(host))
         return error_set(err, ERROR_INVALID,
                          "\"%.300s\" is not a host and a port up to 65535, such as 127.0.0.1:8470, "
                          "0.0.0.0:8470 or [::1]:8470",

@@ -23,7 +23,7 @@ static const char introduction[] =
     "\n"
     "| What | How |\n"
     "|---|---|\n"
-    "| Durations | `250ms`, `5s`, `30m`, `2h`, `5d`, `1h30m` |\n"
+    "| Durations | `250ms`, `5s`, `30m`, `2h`, `5d`, `1h30m`; `forever` where the range allows |\n"
     "| Sizes | `4096`, `512KiB`, `1MiB` |\n"
     "| Switches | `true`, `yes`, `on` or `1`; `false`, `no`, `off` or `0` |\n"
     "| Lists | Items with commas between them |\n"

@@ -29,7 +29,8 @@ const struct setting settings[] = {
 
     {.section = "API",
      SETTING(listen, type_listen), DEFAULT("127.0.0.1:8470"),
-     .help = "The host and port to serve on. Port 0 takes a free one."},
+     .help = "The host and port to serve on. `:8470` means `0.0.0.0:8470`, every IPv4 address of "
+             "the machine. Port 0 takes a free one."},
     {SETTING(share_port, type_switch), DEFAULT("false"),
      .help = "Let several daemons on one machine listen on the same port. Each must set it."},
     {SETTING(tls_cert, type_path), UNSET("none"), RELOADABLE,
@@ -92,10 +93,9 @@ const struct setting settings[] = {
     {.section = "Alerts",
      SETTING(alert_after_failures, type_number), DEFAULT("3"), RANGE(1, 1000000000), RELOADABLE,
      .help = "Alert after this many failed attempts in a row to one endpoint."},
-    {SETTING(alert_after, type_duration), DEFAULT("24h"), RANGE(MILLISECOND, 10 * YEAR), RELOADABLE,
+    {SETTING(alert_after, type_duration), DEFAULT("24h"), RANGE(MILLISECOND, NEVER), RELOADABLE,
      .help = "Alert after an endpoint has failed for this long with no success."},
-    {SETTING(disable_after, type_duration), DEFAULT("5d"), RANGE(MILLISECOND, 10 * YEAR),
-     RELOADABLE,
+    {SETTING(disable_after, type_duration), DEFAULT("5d"), RANGE(MILLISECOND, NEVER), RELOADABLE,
      .help = "Disable an endpoint that has failed for this long with no success."},
     {SETTING(smtp_url, type_smtp_url), UNSET("none"), .secret = true, RELOADABLE,
      .help = "The mail server for alerts, such as `smtps://user:password@mail.example.com`."},

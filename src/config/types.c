@@ -181,7 +181,8 @@ static bool parse_duration(void *field, const struct setting *setting, const cha
     if (strcasecmp(text, "forever") == 0)
         *duration = NEVER;
     else if (!duration_parse(duration, span_of(text), err))
-        return false;
+        return setting->max == NEVER &&
+               error_set(err, ERROR_INVALID, "%s; for no limit, write forever", err->detail);
     return check_range(*duration, setting, span_of(text), err);
 }
 

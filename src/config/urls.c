@@ -21,16 +21,19 @@ static int harmless_length(const char *message)
     return (int)length;
 }
 
+/* Otherwise it is keyword=value pairs. */
+static bool is_url(const char *text)
+{
+    const char *scheme_end = strstr(text, "://");
+
+    return scheme_end && !memchr(text, '=', (size_t)(scheme_end - text));
+}
+
 /* libpq takes a password's bare "@" or "/" for the end of it, and would later quote the remainder
  * as a host, a port or a database. */
-static bool has_stray_at_sign(const char *text)
+static bool has_stray_at_sign(const char *url)
 {
-    const char *start = strstr(text, "://");
-
-    if (!start || memchr(text, '=', (size_t)(start - text)))
-        return false;
-    start += strlen("://");
-
+    const char *start = strstr(url, "://") + strlen("://");
     const char *rest = start + strcspn(start, "@/");
 
     return *rest && rest[1 + strcspn(rest + 1, "@?")] == '@';
@@ -50,7 +53,10 @@ static bool check_ports(const PQconninfoOption *options, struct error *err)
 static bool parse_database_url(void *field, const struct setting *setting UNUSED, const char *text,
                                struct error *err)
 {
-    if (has_stray_at_sign(text))
+    /* libpq would take a file's second line for part of the database's name. */
+    if (is_url(text) && strpbrk(text, "\r\n"))
+        return error_set(err, ERROR_INVALID, "a URL must be one line, with nothing after it");
+    if (is_url(text) && has_stray_at_sign(text))
         return error_set(err, ERROR_INVALID, "has an @ out of place; %s", ESCAPE_HINT);
 
     char *message = NULL;

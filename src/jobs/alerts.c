@@ -14,7 +14,8 @@ void alerts_raise(struct job *job)
 
     db_bind_int(call, "most", BATCH_SIZE);
     db_bind_bool(call, "mail", config->smtp_url != NULL);
-    db_bind_text(call, "disable_after", duration_format(config->disable_after).text);
+    if (config->disable_after != NEVER)
+        db_bind_text(call, "disable_after", duration_format(config->disable_after).text);
     db_bind_text(call, "link", config->public_url);
     job_run(job, call);
 }
@@ -26,8 +27,10 @@ void alerts_watch(struct job *job)
 
     db_bind_int(call, "most", BATCH_SIZE);
     db_bind_int(call, "alert_after_failures", config->alert_after_failures);
-    db_bind_duration(call, "alert_after", config->alert_after);
-    db_bind_duration(call, "disable_after", config->disable_after);
+    if (config->alert_after != NEVER)
+        db_bind_duration(call, "alert_after", config->alert_after);
+    if (config->disable_after != NEVER)
+        db_bind_duration(call, "disable_after", config->disable_after);
     job_keep_up_with(job, MIN(config->alert_after, config->disable_after));
     job_run(job, call);
 }

@@ -190,6 +190,9 @@ def test_ca_file_makes_a_private_certificate_trusted(start_receiver, ca):
     server = start_receiver(Reply(200, {"daemons": 1}), certificate=ca.issue("127.0.0.1"))
     assert run_hookd("status", env=access(server.url)).returncode == 3
     assert run_hookd("status", "--ca-file", ca.file, env=access(server.url)).returncode == 0
+    for path, cause in [("/no/such/file", "No such file"), (ca.issue().key_file, "PEM")]:
+        done = run_hookd("status", "--ca-file", path, env=access(server.url))
+        assert (done.returncode, cause in done.stderr) == (2, True)
 
 
 def test_replay_counts_and_then_sends(command, shared_api, receiver):

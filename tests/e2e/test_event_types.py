@@ -49,7 +49,6 @@ def test_the_catalogue_is_paged_newest_first(api):
     ("name", "fields", "culprit"),
     [
         ("a", {"key_fields": ["order.id"]}, "key_fields"),
-        ("a", {"key_fields": []}, "key_fields"),
         ("a", {"key_fields": [f"/{n}" for n in range(33)]}, "key_fields"),
         ("a", {"guarantee": "exactly_once"}, "guarantee"),
         ("a", {"retry_schedule": [5]}, "retry_schedule"),

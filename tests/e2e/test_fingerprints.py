@@ -135,6 +135,9 @@ def test_key_fields_alone_count(shared_api, receiver):
     sent = {r.event_id: r.headers["hookd-fingerprint"] for r in receiver.wait_for(3)}
     assert [sent[event] for event in events] == shown
 
+    api.put("/v1/event-types/keyed", {"key_fields": []}).expect(200)
+    assert fingerprint(api, events[2]) == sha256(f'["keyed",{texts[2]}]')
+
 
 def large(count):
     data = {f"key {n * 7919 % count}": n for n in range(count)}

@@ -62,6 +62,22 @@ def test_the_owner_is_told_what_happened_and_what_to_do(api, smtp, receiver, bre
     assert "answered 410" in mail.get_content() and '"active"' in mail.get_content()
 
 
+def test_with_no_time_limits_an_outage_is_told_and_disables_nothing(
+    start_hookd, smtp, database, break_endpoint
+):
+    limits = {"alert_after": "forever", "disable_after": "forever"}
+    hookd = start_hookd(smtp_url=smtp.url, **SETTINGS, **limits)
+    endpoint = break_endpoint(hookd.api)
+    assert "retried on their schedule." in smtp.wait_for(1)[0].get_content()
+
+    hookd.stop()
+    database.sql("UPDATE hookd.endpoint_health SET failing_since = now() - interval '20 years'")
+    hookd.start()
+
+    stays(lambda: hookd.api.endpoint(endpoint)["status"] == "active")
+    assert "Z error" not in hookd.log
+
+
 def test_the_tenants_address_stands_in_for_the_endpoints(api, smtp, break_endpoint):
     api.put("/v1/tenants/acme", {"email": "admin@acme.test"}).expect(200)
     break_endpoint(api, tenant="nameless", email=None)

@@ -75,6 +75,7 @@ TEST(a_line_is_read_as_it_was_meant)
     static const char *const cases[][2] = {
         {"\xef\xbb\xbfsmtp_from=a", "a"},
         {"# one\r\n; two\r\n[hookd]\r\n\t SMTP-From\t=\ta b \r\n", "a b"},
+        {"# Latin-1: R\xe9glages\nsmtp_from = Zo\u00eb", "Zo\u00eb"},
         {"# old Mac\rsmtp_from = a\r", "a"},
         {"smtp_from\u00a0=\u00a0a\u00a0", "a"},
         {"smtp_from = a#b;c=d # comment", "a#b;c=d"},
@@ -129,6 +130,18 @@ TEST(values_are_rewritten_for_their_users)
     unload(&loaded);
 }
 
+TEST(a_port_with_no_host_is_for_every_address)
+{
+    static const char *const lines[] = {"listen = :8470", "listen = *:8470"};
+
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        struct loaded loaded = load_valid(lines[i], NULL);
+
+        assert_string_equal(loaded.config.listen, "0.0.0.0:8470");
+        unload(&loaded);
+    }
+}
+
 TEST(a_schedule_has_from_none_to_a_hundred_gaps)
 {
     struct buf text = {0};
@@ -161,6 +174,10 @@ TEST(a_bad_value_is_refused_with_its_cause)
         {"retry_schedule = 1m 5s", "comma"},
         {"retry_schedule = 1s,x", "gap 2"},
         {"allow_networks = 10.0.0.0/33", "allow_networks"},
+        {"listen = :", "host and a port"},
+        {"retention = never", "write forever"},
+        {"smtp_from = Zo\xeb <z@a.test>", "Latin-1"},
+        {"database_url = password=p\xe4ss", "Latin-1"},
         {"listen = 8470", "host and a port"},
         {"listen = ::1:8470", "host and a port"},
         {"listen = 127.0.0.1:65536", "host and a port"},
@@ -213,6 +230,7 @@ int main(void)
         cmocka_unit_test(a_line_is_read_as_it_was_meant),
         cmocka_unit_test(a_long_line_is_kept_whole),
         cmocka_unit_test(values_are_rewritten_for_their_users),
+        cmocka_unit_test(a_port_with_no_host_is_for_every_address),
         cmocka_unit_test(a_schedule_has_from_none_to_a_hundred_gaps),
         cmocka_unit_test(a_bad_value_is_refused_with_its_cause),
         cmocka_unit_test(any_value_is_either_shown_or_at_fault),

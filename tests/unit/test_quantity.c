@@ -31,6 +31,8 @@ TEST(durations_read_as_people_write_them)
     assert_int_equal(duration("1.5h"), 90 * MINUTE);
     assert_int_equal(duration("1h30m"), 90 * MINUTE);
     assert_int_equal(duration("2 days 1 hour"), 49 * HOUR);
+    assert_int_equal(duration("1H 30 Minutes"), 90 * MINUTE);
+    assert_int_equal(duration("250.0 Milliseconds"), 250 * MILLISECOND);
     assert_int_equal(duration("36525d"), 36525 * DAY);
 }
 
@@ -46,6 +48,7 @@ TEST(bad_durations_name_the_cause)
                                            {"5s,", "a unit"},
                                            {"1e3s", "a unit"},
                                            {"0.5ms", "whole number"},
+                                           {"5.000ms", "thousands"},
                                            {"36525d1ms", "100 years"},
                                            {"9999999999999999999d", "100 years"},
                                            {"18446744073709551617s", "100 years"},
@@ -72,10 +75,9 @@ TEST(sizes_take_binary_and_decimal_units)
 
 TEST(bad_sizes_name_the_cause)
 {
-    static const char *const cases[][2] = {{"", "not a size"},
-                                           {"-1", "not a size"},
-                                           {"1 024", "not a size"},
-                                           {"1.5", "whole number"},
+    static const char *const cases[][2] = {{"", "not a size"},          {"-1", "not a size"},
+                                           {"1 024", "not a size"},     {"1.5", "whole number"},
+                                           {"512.000", "thousands"},    {"512,000", "not a size"},
                                            {"16777216TiB", "too large"}};
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
