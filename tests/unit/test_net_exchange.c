@@ -92,7 +92,7 @@ NET_TEST(retry_after_is_clamped_or_ignored)
     assert_int_equal(retry_after(rig, "7"), 7 * SECOND);
     assert_int_equal(retry_after(rig, "99999999999999999999999"), 365 * DAY);
     strftime(date, sizeof date, "%a, %d %b %Y %T GMT", gmtime(&(time_t){time(NULL) + 3600}));
-    assert_in_range(retry_after(rig, date), HOUR - MINUTE, HOUR);
+    assert_int_in_range(retry_after(rig, date), HOUR - MINUTE, HOUR);
 }
 
 NET_TEST(a_status_stands_whatever_the_body_does)

@@ -34,8 +34,8 @@ static void assert_healthy_unharmed(const struct world *world)
 {
     for (size_t i = 0; i < HEALTHY; i++) {
         assert_true(world->customers[i].delivered > 100);
-        assert_in_range(world->customers[i].longest_wait, 0, 200 * MILLISECOND);
-        assert_in_range(sim_waiting(&world->customers[i]), 0, 2);
+        assert_int_in_range(world->customers[i].longest_wait, 0, 200 * MILLISECOND);
+        assert_int_in_range(sim_waiting(&world->customers[i]), 0, 2);
     }
 }
 
@@ -93,7 +93,7 @@ TEST(large_payloads_count_for_their_size)
     add_crowd(world, 50, 1,
               (struct customer){.backlog = PLENTY, .takes = SECOND, .status = 200, .cost = 40});
     sim_run(world, 15 * SECOND);
-    assert_in_range(world->peak_slots, SLOTS / 2, SLOTS);
+    assert_int_in_range(world->peak_slots, SLOTS / 2, SLOTS);
     assert_healthy_unharmed(world);
     sim_free(world);
 }
@@ -138,7 +138,7 @@ TEST(tenants_share_equally_however_many_endpoints_they_have)
         assert_true(world->customers[i].delivered > 0);
         together += world->customers[i].delivered;
     }
-    assert_in_range(alone->delivered, together * 8 / 10, together * 12 / 10);
+    assert_int_in_range(alone->delivered, together * 8 / 10, together * 12 / 10);
     sim_free(world);
 }
 
@@ -149,12 +149,12 @@ TEST(a_receiver_that_was_down_gets_a_few_probes_then_a_ramp_then_everything)
         world, 1, (struct customer){.backlog = 10000, .takes = 100 * MILLISECOND, .status = 503});
 
     sim_run(world, MINUTE);
-    assert_in_range(customer->started, 10, 20);
+    assert_int_in_range(customer->started, 10, 20);
     customer->status = 200;
     customer->peak = 0;
     while (customer->delivered == 0)
         sim_run(world, SIM_TICK);
-    assert_in_range(customer->peak, 1, THROTTLE_FIRST_WINDOW);
+    assert_int_in_range(customer->peak, 1, THROTTLE_FIRST_WINDOW);
     sim_run(world, 15 * SECOND);
     assert_int_equal(customer->peak, 100);
     assert_int_equal(customer->delivered, 10000);
@@ -172,7 +172,8 @@ TEST(a_rate_limit_is_reached_but_not_passed)
 
         customer->seat.throttle.limits.rate = rates[i];
         sim_run(world, MINUTE);
-        assert_in_range(customer->started, (unsigned)(rates[i] * 55), (unsigned)(rates[i] * 60));
+        assert_int_in_range(customer->started, (unsigned)(rates[i] * 55),
+                            (unsigned)(rates[i] * 60));
         sim_free(world);
     }
 }

@@ -52,7 +52,7 @@ TEST(the_window_starts_small_and_at_most_doubles_up_to_its_ceiling)
     for (int i = 0; i < 20; i++) {
         unsigned count = wave(&throttle, 200, &now);
 
-        assert_in_range(count, before, 2 * before);
+        assert_int_in_range(count, before, 2 * before);
         before = count;
     }
     assert_int_equal(before, 100);
@@ -64,7 +64,7 @@ TEST(a_quiet_endpoint_saves_up_no_window)
 
     for (int i = 0; i < 1000; i++)
         one(&throttle, (struct feedback){.exchange.status = 200}, START + i);
-    assert_in_range(throttle_room(&throttle, START + SECOND), 1, 10);
+    assert_int_in_range(throttle_room(&throttle, START + SECOND), 1, 10);
 }
 
 TEST(requests_that_fail_together_halve_the_window_once)

@@ -8,6 +8,11 @@
 
 #include <cmocka.h>
 
+/* cmocka 2 deprecates assert_in_range() for this, which cmocka 1 lacks. */
+#ifndef assert_int_in_range
+#define assert_int_in_range assert_in_range
+#endif
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 /* SplitMix64: the same sequence from the same seed on every platform. */
