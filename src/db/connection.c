@@ -1,6 +1,7 @@
 #include "db/connection.h"
 
 #include <event2/event.h>
+#include <openssl/ssl.h>
 
 #include "base/map.h"
 #include "base/mem.h"
@@ -43,10 +44,21 @@ struct dial {
     struct error error;
 };
 
+/* libpq closes a socket that has failed. Until libevent is told, it takes the next descriptor with
+ * that number to be watched already. */
+static void stop_watching(struct db_connection *connection)
+{
+    if (!connection->readable)
+        return;
+    event_del(connection->readable);
+    event_del(connection->writable);
+}
+
 static void end(struct db_connection *connection, const char *why)
 {
     bool had_call = connection->units_left > 0 && connection->open;
 
+    stop_watching(connection);
     db_result_fail(&connection->result, DB_UNKNOWN, why);
     connection->units_left = 0;
 
@@ -68,12 +80,24 @@ static void on_deadline(void *arg)
     free(why);
 }
 
+/* libpq may read only part of a TLS record, and the rest then waits where the socket does not show
+ * it. */
+static bool has_hidden_input(PGconn *session)
+{
+    const SSL *tls = PQsslStruct(session, "OpenSSL");
+
+    return tls && SSL_pending(tls) > 0;
+}
+
+/* Sends what it can, and sees to it that the loop comes back for whatever is left either way. */
 static bool flush(struct db_connection *connection)
 {
     int left = PQflush(connection->session);
 
     if (left > 0)
         event_add(connection->writable, NULL);
+    if (has_hidden_input(connection->session))
+        event_active(connection->readable, EV_READ, 0);
     return left >= 0;
 }
 
@@ -180,8 +204,10 @@ void db_connection_run(struct db_connection *connection, struct db_call *call)
     connection->epilogue_sets = call->epilogue_sets;
     connection->send_failed = !send_call(connection, call);
     timer_set(&connection->deadline, connection->send_failed ? 0 : connection->options->deadline);
+    if (connection->send_failed)
+        stop_watching(connection);
     /* While it sends, libpq may read the answer too, and then the socket stays quiet. */
-    if (!connection->send_failed && !PQisBusy(connection->session))
+    else if (!PQisBusy(connection->session))
         event_active(connection->readable, EV_READ, 0);
     db_call_free(call);
 }
