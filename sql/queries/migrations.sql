@@ -7,6 +7,7 @@ SELECT current_setting('server_version_num')::integer, current_setting('server_e
 SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 SET LOCAL statement_timeout = 0;
 SET LOCAL lock_timeout = 0;
+SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) <> '0';
 SET LOCAL standard_conforming_strings = on;
 SELECT pg_advisory_xact_lock(1752132400, 0);
 -- Asked first, since CREATE SCHEMA IF NOT EXISTS needs a right that the schema's owner may lack.

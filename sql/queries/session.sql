@@ -11,7 +11,9 @@ SELECT set_config('statement_timeout', @timeout::text, false),
                   coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false),
        set_config('TimeZone', 'UTC', false),
        set_config('DateStyle', 'ISO', false),
-       set_config('jit', 'off', false);
+       set_config('jit', 'off', false),
+       CASE WHEN current_setting('transaction_timeout', true) <> '0' -- new in PostgreSQL 17
+            THEN set_config('transaction_timeout', '0', false) END;
 
 -- name: fix_plans
 -- The queue's statistics are often far from the truth. These leave index look-ups as the only plan.

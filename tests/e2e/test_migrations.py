@@ -1,6 +1,10 @@
 """Making the schema, and meeting one that the program does not expect."""
 
-from harness import ROOT, in_parallel, run_hookd
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+
+from harness import ROOT, in_parallel, run_hookd, wait_until
 
 VERSIONS = list(range(1, len(list(ROOT.glob("sql/migrations/*.sql"))) + 1))
 
@@ -49,6 +53,22 @@ def test_ten_daemons_can_start_at_once_on_an_empty_database(database, start_hook
     daemons[0].api.wait_for_deliveries(10, "delivered")
     assert sorted(receiver.event_ids) == sorted(events)
     assert [daemon.log for daemon in daemons if "Z error" in daemon.log] == []
+
+
+def test_a_migration_outlasts_the_time_limits_of_its_role(database):
+    limits = "SELECT name FROM pg_settings WHERE name ~ '^(statement|lock|transaction)_timeout$'"
+    for (limit,) in database.cluster.sql(limits):
+        database.cluster.sql(f"ALTER ROLE {database.name} SET {limit} = '500ms'")
+    overdue = """
+        SELECT true FROM pg_stat_activity
+         WHERE datname = %s AND wait_event = 'advisory' AND query_start < now() - interval '600ms'
+    """
+
+    with ThreadPoolExecutor() as pool, psycopg.connect(database.superuser_url) as other_migrator:
+        other_migrator.execute("SELECT pg_advisory_xact_lock(1752132400, 0)")
+        migration = pool.submit(migrate, database)
+        wait_until(lambda: migration.done() or database.cluster.sql(overdue, [database.name]))
+    migration.result()
 
 
 def test_without_auto_migrate_the_daemon_changes_nothing_and_says_what_to_run(database):
