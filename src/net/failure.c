@@ -182,7 +182,9 @@ static struct failure before_sending(const struct transfer *transfer, CURLcode r
     if (result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY)
         return FAILURE(FAULT_DNS, "cannot look up %s: %s", transfer->host,
                        curl_words(transfer, result));
-    if (result == CURLE_COULDNT_CONNECT || !has_connected(transfer))
+    /* Newer libcurl also says that it could not connect when a proxy has refused. */
+    if (!has_connected(transfer) ||
+        (result == CURLE_COULDNT_CONNECT && !info(transfer, CURLINFO_HTTP_CONNECTCODE)))
         return of_connect(transfer, result);
     if (lacks_tunnel(transfer, result))
         return of_tunnel(transfer, result);
