@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/event.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/map.h"
@@ -15,7 +16,11 @@ enum {
     MAX_ASKING = 16384, /* each takes two of the 65,536 query ids */
     MAX_PER_FAMILY = 16,
     FIRST_TRY_MS = 1000, /* c-ares doubles it for each further round */
-    TRIES = 3
+    LONGEST_TRY_MS = 4000,
+    TRIES = 3,
+    /* From version 1.32, a server that is usually quick is given only 250 ms at first. */
+    FIRST_IMPATIENT_VERSION = 0x012000,
+    IMPATIENT_TRIES = 5
 };
 
 #define SHORTEST_TTL SECOND /* a failure's too */
@@ -24,6 +29,9 @@ enum {
 
 struct resolver {
     struct event_base *loop;
+    const char *file;
+    struct stat file_as_read;
+    char *servers;
     ares_channel channel;
     struct map watches;
     struct map names;
@@ -147,6 +155,8 @@ static const char *failure_of(int status)
     case ARES_ETIMEOUT:
         return "the DNS servers did not answer";
     case ARES_ECONNREFUSED:
+    case ARES_ESERVFAIL:
+    case ARES_EREFUSED:
         return "the DNS servers failed, refused or could not be reached";
     default:
         return ares_strerror(status);
@@ -185,6 +195,8 @@ static void on_answer(void *arg, int status, int timeouts UNUSED, struct ares_ad
     struct name *name = arg;
     struct resolver *resolver = name->resolver;
 
+    if (status == ARES_EDESTRUCTION) /* it is about to be asked again, or forgotten */
+        return;
     record(name, status, answer);
     if (answer)
         ares_freeaddrinfo(answer);
@@ -220,11 +232,75 @@ static bool answer_if_address(struct name *name)
 }
 
 /* The answer may come before this returns, from the hosts file. */
-static struct name *ask(struct resolver *resolver, const char *host)
+static void send_question(struct name *name)
 {
     /* Sorting would open a socket for each address. */
     static const struct ares_addrinfo_hints hints = {.ai_family = AF_UNSPEC,
                                                      .ai_flags = ARES_AI_NOSORT};
+
+    ares_getaddrinfo(name->resolver->channel, name->host, NULL, &hints, on_answer, name);
+}
+
+static int open_channel(ares_channel *channel, struct resolver *resolver)
+{
+    struct ares_options options = {.timeout = FIRST_TRY_MS,
+                                   .resolvconf_path = (char *)resolver->file,
+                                   .sock_state_cb = on_socket_state,
+                                   .sock_state_cb_data = resolver};
+    int given = ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_RESOLVCONF | ARES_OPT_SOCK_STATE_CB;
+    int version;
+
+    ares_version(&version);
+    options.tries = version < FIRST_IMPATIENT_VERSION ? TRIES : IMPATIENT_TRIES;
+#ifdef ARES_OPT_MAXTIMEOUTMS
+    options.maxtimeout = LONGEST_TRY_MS;
+    given |= ARES_OPT_MAXTIMEOUTMS;
+#endif
+#ifdef ARES_OPT_QUERY_CACHE
+    given |= ARES_OPT_QUERY_CACHE; /* of size 0: a second cache would outlast our limits */
+#endif
+    int status = ares_init_options(channel, &options, given);
+
+    if (status != ARES_SUCCESS || !resolver->servers)
+        return status;
+    status = ares_set_servers_ports_csv(*channel, resolver->servers);
+    if (status != ARES_SUCCESS)
+        ares_destroy(*channel);
+    return status;
+}
+
+static bool is_same_version(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* c-ares reads the file once for each channel, yet DHCP and VPNs rewrite it at any time. On failure
+ * the old channel stays. */
+static int follow_file(struct resolver *resolver)
+{
+    struct stat file = {0}; /* and so it stays if there is none */
+    ares_channel fresh;
+
+    stat(resolver->file, &file);
+    if (resolver->channel && is_same_version(&file, &resolver->file_as_read))
+        return ARES_SUCCESS;
+
+    /* c-ares may take a file that it cannot open for an empty one. */
+    int status = out_of_descriptors() ? ARES_EFILE : open_channel(&fresh, resolver);
+    if (status != ARES_SUCCESS)
+        return status;
+    if (resolver->channel)
+        ares_destroy(resolver->channel);
+    resolver->channel = fresh;
+    resolver->file_as_read = file;
+    LIST_EACH (name, &resolver->asking, struct name, link)
+        send_question(name);
+    return ARES_SUCCESS;
+}
+
+static struct name *ask(struct resolver *resolver, const char *host)
+{
     struct name *name = NEW(struct name);
 
     if (resolver->cached.count >= MAX_CACHED)
@@ -234,9 +310,10 @@ static struct name *ask(struct resolver *resolver, const char *host)
     map_insert(&resolver->names, &name->entry, span_of(name->host));
     if (answer_if_address(name))
         return name;
+    follow_file(resolver);
     list_append(&resolver->asking, &name->link);
     timer_hasten(&resolver->tick, TICK);
-    ares_getaddrinfo(resolver->channel, host, NULL, &hints, on_answer, name);
+    send_question(name);
     return name;
 }
 
@@ -270,33 +347,19 @@ void resolver_cancel(struct resolver_wait *wait)
     list_remove(&wait->link);
 }
 
-static int open_channel(struct resolver *resolver, const char *servers)
-{
-    struct ares_options options = {.timeout = FIRST_TRY_MS,
-                                   .tries = TRIES,
-                                   .sock_state_cb = on_socket_state,
-                                   .sock_state_cb_data = resolver};
-    int given = ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB;
-
-#ifdef ARES_OPT_QUERY_CACHE
-    given |= ARES_OPT_QUERY_CACHE; /* of size 0: a second cache would outlast our limits */
-#endif
-    int status = ares_init_options(&resolver->channel, &options, given);
-
-    if (status == ARES_SUCCESS && servers)
-        status = ares_set_servers_ports_csv(resolver->channel, servers);
-    return status;
-}
-
-struct resolver *resolver_new(struct event_base *loop, const char *servers, struct error *err)
+struct resolver *resolver_new(struct event_base *loop, const char *file, const char *servers,
+                              struct error *err)
 {
     struct resolver *resolver = NEW(struct resolver);
 
+    ares_library_init(ARES_LIB_INIT_ALL);
     resolver->loop = loop;
+    resolver->file = file;
+    resolver->servers = mem_strdup(servers);
     timer_init(&resolver->tick, loop, on_tick, resolver);
     timer_init(&resolver->announce, loop, on_announce, resolver);
 
-    int status = open_channel(resolver, servers);
+    int status = follow_file(resolver);
     if (status == ARES_SUCCESS)
         return resolver;
     error_set(err, ERROR_INVALID, "cannot use the DNS servers (%s): %s",
@@ -317,5 +380,7 @@ void resolver_free(struct resolver *resolver)
     map_free(&resolver->watches);
     timer_destroy(&resolver->tick);
     timer_destroy(&resolver->announce);
+    free(resolver->servers);
     free(resolver);
+    ares_library_cleanup();
 }

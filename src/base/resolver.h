@@ -32,8 +32,12 @@ struct resolver_wait {
     struct link link;
 };
 
-/* `servers` is "address:port,...", or NULL for the system's. */
-struct resolver *resolver_new(struct event_base *loop, const char *servers, struct error *err);
+#define RESOLVER_SYSTEM_FILE "/etc/resolv.conf"
+
+/* `file` must outlive the result, and is read again whenever it has changed. `servers` is
+ * "address:port,...", or NULL for those in the file. */
+struct resolver *resolver_new(struct event_base *loop, const char *file, const char *servers,
+                              struct error *err);
 
 /* Cancels every wait. Accepts NULL. Not from a callback. */
 void resolver_free(struct resolver *resolver);

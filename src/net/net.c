@@ -1,5 +1,7 @@
 #include "net/net.h"
 
+#include <openssl/opensslv.h>
+
 #include "base/mem.h"
 #include "net/transfer.h"
 
@@ -18,8 +20,24 @@ static struct network_list copy_networks(const struct network_list *list)
                                  list->count};
 }
 
+/* Any other would ignore the authorities that tls.c hands it, or be handed what it cannot read. */
+static bool check_tls_library(struct error *err)
+{
+    const char *library = curl_version_info(CURLVERSION_NOW)->ssl_version;
+    char *ours = mem_printf("OpenSSL/%d.", OPENSSL_VERSION_MAJOR);
+    bool same = span_starts_with(span_of(library), ours);
+
+    free(ours);
+    return same || error_set(err, ERROR_INVALID,
+                             "this libcurl uses %s, and hookd needs one that uses OpenSSL %d: on "
+                             "Debian or Ubuntu, build with libcurl4-openssl-dev",
+                             library ? library : "no TLS", OPENSSL_VERSION_MAJOR);
+}
+
 static bool open_parts(struct net *net, const struct net_options *options, struct error *err)
 {
+    if (!check_tls_library(err))
+        return false;
     net->tls = tls_new(options->ca_file, options->tls_groups, err);
     if (!net->tls)
         return false;
@@ -28,7 +46,7 @@ static bool open_parts(struct net *net, const struct net_options *options, struc
         if (!net->proxy)
             return false;
     }
-    net->resolver = resolver_new(net->loop, options->dns_servers, err);
+    net->resolver = resolver_new(net->loop, RESOLVER_SYSTEM_FILE, options->dns_servers, err);
     return net->resolver != NULL;
 }
 

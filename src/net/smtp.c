@@ -253,7 +253,7 @@ struct smtp *smtp_new(struct event_base *loop, const struct smtp_options *option
                           .tls_groups = mem_strdup(options->tls_groups),
                           .wait.ready = on_resolved};
     if (read_url(smtp, err))
-        smtp->resolver = resolver_new(loop, options->dns_servers, err);
+        smtp->resolver = resolver_new(loop, RESOLVER_SYSTEM_FILE, options->dns_servers, err);
     if (smtp->resolver)
         return smtp;
     smtp_free(smtp);

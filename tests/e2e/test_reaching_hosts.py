@@ -76,6 +76,12 @@ def test_a_slow_look_up_holds_back_no_other(api, dns, receiver):
     assert api.delivery(stuck)["status"] == "claimed"
 
 
+def test_a_slow_name_is_waited_for_however_quick_the_others_were(api, dns, receiver):
+    for name, delay in [("a.test", 0), ("b.test", 0), ("far.test", 2.2)]:
+        dns.answer(name, "127.0.0.1", delay=delay)
+        assert verdict(only_attempt(api, receiver.url_for(name))) == ("succeeded", None)
+
+
 def test_https_with_a_verified_certificate(start_hookd, ca, dns, start_receiver):
     api = start_hookd(ca_file=ca.file, allow_http=False).api
     dns.answer("shop.test", "127.0.0.1")

@@ -22,6 +22,7 @@ struct name_server {
     struct event *event;
     char address[32];
     const char *addresses[3];
+    const char *only_under; /* a domain, as sent, outside which it knows no name; or NULL */
     uint8_t ttl;
     unsigned queries; /* for IPv4 addresses, "slow.test" aside */
 };
@@ -37,7 +38,8 @@ static inline void on_query(evutil_socket_t fd, short what UNUSED, void *arg)
     assert_true(recvfrom(fd, query, sizeof query - 1, 0, (struct sockaddr *)&peer, &peer_size) > 0);
 
     struct span name = span_of(query + DNS_HEADER_SIZE);
-    bool missing = span_starts_with(name, "\7missing");
+    bool missing = span_starts_with(name, "\7missing") ||
+                   (server->only_under && !strstr(name.data, server->only_under));
     uint8_t type = (uint8_t)name.data[name.size + 2];
     bool wants_ipv4 = type == DNS_TYPE_A;
 
