@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "api/route.h"
 #include "api/scrape.h"
+#include "base/list.h"
 #include "db/pool.h"
 #include "http/path.h"
 #include "http/server.h"
@@ -17,6 +18,7 @@ struct api {
     struct keyring *keyring;
     struct fingerprinter *fingerprinter;
     struct scrapes scrapes;
+    struct list probes; /* calls of /readyz, which share one query */
     struct api_meters meters;
     char *openapi; /* the document, once it has been asked for */
     bool ready;
@@ -37,6 +39,7 @@ struct call {
      * parameters from here by name, and a handler may add more. */
     json_t *args;
     void (*then)(struct call *call, const struct db_result *result);
+    struct link link; /* in `probes` */
     unsigned tries;
     bool audited; /* so its further transactions leave no entry */
 };

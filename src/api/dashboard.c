@@ -22,7 +22,6 @@ static const struct dashboard_file *find_file(const char *path)
 static void reply_file(struct http_request *request, const struct dashboard_file *file)
 {
     const char *cached = http_header(request, "if-none-match");
-    struct buf body = {0};
 
     http_add_header(request, "content-security-policy", policy);
     http_add_header(request, "referrer-policy", "no-referrer");
@@ -34,8 +33,7 @@ static void reply_file(struct http_request *request, const struct dashboard_file
         http_respond(request, 304, NULL, NULL);
         return;
     }
-    buf_add(&body, file->data, file->size);
-    http_respond(request, 200, file->content_type, &body);
+    http_respond_lasting(request, 200, file->content_type, (struct span){file->data, file->size});
 }
 
 void dashboard_serve(struct call *call)

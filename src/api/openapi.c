@@ -99,10 +99,7 @@ static char *write_document(void)
 
 void openapi_serve(struct call *call)
 {
-    struct buf json = {0};
-
     if (!call->api->openapi)
         call->api->openapi = write_document();
-    buf_add_text(&json, call->api->openapi);
-    call_reply(call, 0, &json);
+    http_respond_lasting(call->request, 200, "application/json", span_of(call->api->openapi));
 }

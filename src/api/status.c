@@ -12,18 +12,24 @@ void status_alive(struct call *call)
 
 static void on_probed(const struct db_result *result, void *arg)
 {
-    struct call *call = arg;
+    struct api *api = arg;
     struct error err;
 
-    if (db_committed(result)) {
-        status_alive(call);
-        return;
-    }
     error_set(&err, ERROR_UNAVAILABLE, "%s", result->error.detail);
-    call_fail(call, &err);
+    for (struct call *call; (call = LIST_TAKE(&api->probes, struct call, link));) {
+        if (db_committed(result))
+            status_alive(call);
+        else
+            call_fail(call, &err);
+    }
 }
 
+/* This needs no key, so any number of callers must take only one place in the database's queue. */
 void status_ready(struct call *call)
 {
-    db_submit(call->api->db, call_prepare(call, call->route->sql), on_probed, call);
+    struct api *api = call->api;
+
+    list_append(&api->probes, &call->link);
+    if (api->probes.count == 1)
+        db_submit(api->db, call_prepare(call, call->route->sql), on_probed, api);
 }

@@ -28,16 +28,16 @@ static void put_added_headers(struct MHD_Response *answer, const struct buf *hea
     }
 }
 
-void http_respond(struct http_request *request, unsigned status, const char *content_type,
-                  struct buf *body)
+/* `release` frees the body. It is NULL for one that is not the request's own. */
+static void respond(struct http_request *request, unsigned status, const char *content_type,
+                    struct span body, void (*release)(void *data))
 {
     struct connection *connection = connection_of(request);
-    size_t size = body ? body->size : 0;
 
     assert(!request->status);
     request->status = status;
-    request->answer = mem_check(MHD_create_response_from_buffer_with_free_callback(
-        size, body ? buf_take(body) : NULL, free));
+    request->answer = mem_check(
+        MHD_create_response_from_buffer_with_free_callback(body.size, (void *)body.data, release));
     if (content_type)
         put_header(request->answer, "Content-Type", content_type);
     put_header(request->answer, "X-Content-Type-Options", "nosniff");
@@ -49,7 +49,24 @@ void http_respond(struct http_request *request, unsigned status, const char *con
         connection_resume(connection, PHASE_ANSWERING);
     else
         connection_enter(connection, PHASE_ANSWERING);
-    connection_allow_sending(connection, size);
+    connection_allow_sending(connection, body.size);
+
+    /* An answer goes out whether or not it fits, since its work has been done. */
+    connection_buffer(connection, &connection->server->answers, release ? body.size : 0);
+}
+
+void http_respond(struct http_request *request, unsigned status, const char *content_type,
+                  struct buf *body)
+{
+    size_t size = body ? body->size : 0;
+
+    respond(request, status, content_type, (struct span){body ? buf_take(body) : NULL, size}, free);
+}
+
+void http_respond_lasting(struct http_request *request, unsigned status, const char *content_type,
+                          struct span body)
+{
+    respond(request, status, content_type, body, NULL);
 }
 
 static void add_member(struct buf *out, const char *name, const char *value)

@@ -81,6 +81,14 @@ bool connection_discard(struct connection *connection, size_t size)
     return connection->discarded <= MAX_DISCARDED;
 }
 
+void connection_unbuffer(struct connection *connection)
+{
+    if (connection->allowance)
+        connection->allowance->used -= connection->buffered;
+    connection->allowance = NULL;
+    connection->buffered = 0;
+}
+
 void connection_suspend(struct connection *connection)
 {
     connection_enter(connection, PHASE_SUSPENDED);
@@ -105,7 +113,26 @@ static void drop(struct connection *connection)
     }
     connection->phase = PHASE_DROPPED;
     list_remove(&connection->link);
+    connection_unbuffer(connection);
     shutdown(connection->fd, SHUT_RDWR);
+}
+
+bool connection_buffer(struct connection *connection, struct allowance *allowance, size_t size)
+{
+    const size_t most = connection->server->options.max_buffered;
+
+    connection_unbuffer(connection);
+    connection->allowance = allowance;
+    connection->buffered = size;
+    allowance->used += size;
+    LIST_EACH (other, &connection->server->timed, struct connection, link) {
+        if (allowance->used <= most)
+            break;
+        if (other != connection && other->allowance == allowance && other->buffered > 0 &&
+            clock_monotonic() - other->active_at >= allowance->patience)
+            drop(other);
+    }
+    return allowance->used <= most;
 }
 
 bool connections_drop_idlest(struct http_server *server)

@@ -40,6 +40,12 @@ struct http_request {
     unsigned status;             /* 0 until answered */
 };
 
+/* Memory that waits on clients. */
+struct allowance {
+    size_t used;
+    usec patience; /* how long a client may stall before it loses its part to another */
+};
+
 struct connection {
     struct http_server *server;
     struct MHD_Connection *mhd;
@@ -50,6 +56,8 @@ struct connection {
     struct link link;
     usec active_at;
     usec deadline;
+    struct allowance *allowance; /* what `buffered` is counted against */
+    size_t buffered;             /* its body so far, then its answer */
 
     bool left_body_unread;
     size_t discarded;
@@ -77,7 +85,7 @@ struct http_server {
     struct list suspended;
     struct timer sweep;
     size_t open_requests;
-    size_t buffered;
+    struct allowance bodies, answers; /* apart, so that readers cannot keep out publishers */
 
     void (*drained)(void *arg);
     void *drained_arg;
@@ -108,6 +116,11 @@ void connection_allow_sending(struct connection *connection, size_t size);
 
 /* False once the client has sent more than MAX_DISCARDED. */
 bool connection_discard(struct connection *connection, size_t size);
+
+/* Counts `size` against the allowance, in place of what the connection had. Past max_buffered it
+ * displaces others that have stalled, and is false if that is not enough. */
+bool connection_buffer(struct connection *connection, struct allowance *allowance, size_t size);
+void connection_unbuffer(struct connection *connection);
 
 void connection_suspend(struct connection *connection);
 void connection_resume(struct connection *connection, enum phase phase);

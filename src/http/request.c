@@ -30,12 +30,6 @@ void *request_on_target(void *arg UNUSED, const char *target, struct MHD_Connect
     return connection;
 }
 
-static void release_body(struct connection *connection)
-{
-    connection->server->buffered -= connection->request.body.size;
-    buf_free(&connection->request.body);
-}
-
 static void refuse_too_large(struct http_request *request)
 {
     struct error err;
@@ -57,7 +51,7 @@ static enum MHD_Result send_answer(struct connection *connection)
 {
     struct http_request *request = &connection->request;
 
-    release_body(connection);
+    buf_free(&request->body);
     return MHD_queue_response(connection->mhd, request->status, request->answer);
 }
 
@@ -109,15 +103,17 @@ static enum MHD_Result on_headers(struct connection *connection, const char *met
     return send_answer(connection);
 }
 
-static void keep_upload(struct http_server *server, struct http_request *request, struct span bytes)
+static void keep_upload(struct connection *connection, struct span bytes)
 {
+    struct http_request *request = &connection->request;
+
     if (bytes.size > request->max_body - request->body.size) {
         refuse_too_large(request);
-    } else if (bytes.size > server->options.max_buffered - server->buffered) {
+    } else if (!connection_buffer(connection, &connection->server->bodies,
+                                  request->body.size + bytes.size)) {
         refuse_for_now(request, "overloaded", "too many request bodies are in progress");
     } else {
         buf_add_span(&request->body, bytes);
-        server->buffered += bytes.size;
     }
 }
 
@@ -127,12 +123,12 @@ static enum MHD_Result on_upload(struct connection *connection, struct span byte
 
     connection_note_received(connection, bytes.size);
     if (!request->status)
-        keep_upload(connection->server, request, bytes);
+        keep_upload(connection, bytes);
     if (!request->status)
         return MHD_YES;
 
     /* MHD takes no answer in mid-upload, so a refusal has to wait for the end. */
-    release_body(connection);
+    buf_free(&request->body);
     return connection_discard(connection, bytes.size) ? MHD_YES : MHD_NO;
 }
 
@@ -179,7 +175,8 @@ void request_on_end(void *arg, struct MHD_Connection *mhd, void **context UNUSED
         server->handler.free_context(request->context);
     if (request->answer)
         MHD_destroy_response(request->answer);
-    release_body(connection);
+    buf_free(&request->body);
+    connection_unbuffer(connection);
     buf_truncate(&request->headers, 0);
     *request = (struct http_request){.target = request->target, .headers = request->headers};
     server->open_requests--;

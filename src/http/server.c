@@ -20,6 +20,11 @@
 /* Bounds a request's headers. MHD clears it after each request, so more would cost time. */
 #define CONNECTION_MEMORY (32 * KIB)
 
+/* Uploads that merely compete should get a 503, not a reset. An answer cannot be refused, so only
+ * displacing others soon keeps their memory bounded. */
+#define BODY_PATIENCE SECOND
+#define ANSWER_PATIENCE (100 * MILLISECOND)
+
 #define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
 
 static void run(void *arg)
@@ -185,6 +190,8 @@ struct http_server *http_server_new(struct event_base *loop, const struct http_o
     server->options = limits_of(options);
     server->handler = *handler;
     server->listener = -1;
+    server->bodies.patience = BODY_PATIENCE;
+    server->answers.patience = ANSWER_PATIENCE;
     timer_init(&server->run, loop, run, server);
     timer_init(&server->accept_again, loop, resume_accepting, server);
     timer_init(&server->sweep, loop, connections_sweep, server);

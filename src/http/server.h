@@ -34,8 +34,9 @@ struct http_options {
 
     /* Zero takes the default, given in brackets. */
     unsigned max_connections; /* a newcomer past it displaces the longest idle [1024] */
-    size_t
-        max_buffered; /* bytes of all bodies held together; a request past it gets a 503 [256MiB] */
+    /* Bytes of all bodies together, and again of all unsent answers. Past it, those that have
+     * stalled are displaced, and a body that still finds no room gets a 503 [256MiB]. */
+    size_t max_buffered;
     usec header_timeout; /* for all of a request's headers [10s] */
     usec body_timeout;   /* how far a body or an answer may fall behind 16 KiB a second [30s] */
     usec idle_timeout;   /* between requests [2m] */
@@ -86,6 +87,10 @@ void http_add_header(struct http_request *request, const char *name, const char 
  * context is never freed inside this call. */
 void http_respond(struct http_request *request, unsigned status, const char *content_type,
                   struct buf *body);
+
+/* The same with no copy, for a body that outlives the server. */
+void http_respond_lasting(struct http_request *request, unsigned status, const char *content_type,
+                          struct span body);
 
 /* Answers with RFC 9457 problem details; a 503 also gets Retry-After, a 401 WWW-Authenticate. */
 void http_respond_error(struct http_request *request, const struct error *err);

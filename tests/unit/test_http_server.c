@@ -217,6 +217,25 @@ TEST(only_bytes_that_have_arrived_count_as_buffered)
     client_expect(client, "POST / 12345678");
 }
 
+TEST(an_unread_answer_gives_up_its_memory_to_a_newcomer)
+{
+    const size_t size = 32 * MIB; /* more than the kernel takes */
+    struct rig *rig = rig_start(state, (struct http_options){.max_buffered = size});
+    struct client *idle = client_open(rig, "");
+    struct buf answer = {0};
+
+    memset(buf_reserve(&answer, size), 'x', size);
+    buf_commit(&answer, size);
+    http_respond(hold(rig, GET("/later")), 200, NULL, &answer);
+
+    usec stalled_at = clock_monotonic() + 100 * MILLISECOND;
+    WAIT_UNTIL(rig, clock_monotonic() > stalled_at);
+    assert_int_equal(rig->live_contexts, 1);
+    client_expect(client_open(rig, POST("/", "Content-Length: 1") "1"), "POST / 1");
+    WAIT_UNTIL(rig, rig->live_contexts == 0);
+    assert_false(client_ended(idle));
+}
+
 /* Sends a byte, and lets 30 ms pass. */
 static void trickle(struct client *client)
 {
@@ -420,6 +439,7 @@ int main(void)
         RIG_TEST(the_body_limit_is_exact),
         RIG_TEST(an_endless_upload_is_cut_off),
         RIG_TEST(only_bytes_that_have_arrived_count_as_buffered),
+        RIG_TEST(an_unread_answer_gives_up_its_memory_to_a_newcomer),
         RIG_TEST(silent_and_trickling_clients_time_out_but_a_held_request_does_not),
         RIG_TEST(a_newcomer_displaces_the_longest_idle_connection),
         RIG_TEST(a_trickle_does_not_hold_a_place),
