@@ -156,9 +156,19 @@ static bool drop_empty_partitions(struct pass *pass)
     return db_committed(&pass->result) || gave_way(pass);
 }
 
+static bool is_disk_full(const struct pass *pass)
+{
+    return strcmp(pass->result.sqlstate, "53100") == 0;
+}
+
 static bool fail(const struct pass *pass, const char *what, struct error *err)
 {
     *err = pass->result.error;
+    if (is_disk_full(pass)) {
+        error_set(err, ERROR_UNAVAILABLE,
+                  "the database's disk is full, and this needs a few MiB and room for the events "
+                  "that are kept; stop the publishers, free that much, and try again");
+    }
     return error_wrap(err, "cannot remove old %s", what);
 }
 
@@ -174,6 +184,9 @@ bool prune(struct prune_report *report, PGconn *connection, const struct prune_o
     for (size_t i = 0; has_turn && i < COUNT_OF(chores); i++) {
         if (!do_chore(&pass, &chores[i]) && ok)
             ok = fail(&pass, chores[i].what, err);
+        /* Going on to delete whole days row by row would free no file space, and write much WAL. */
+        if (options->urgent && is_disk_full(&pass))
+            break;
     }
     if (has_turn && !drop_empty_partitions(&pass) && ok)
         ok = fail(&pass, "partitions", err);

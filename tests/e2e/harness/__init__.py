@@ -11,6 +11,7 @@ from .proxy import Proxy
 from .publisher import Publisher
 from .receiver import CLOSE, HOLD, RESET, Receiver, Reply, Request
 from .redis_server import Redis
+from .small_disk import SmallDisk
 from .waiting import in_parallel, stays, wait_until
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "Reply",
     "Request",
     "Response",
+    "SmallDisk",
     "environment",
     "in_parallel",
     "parse_time",

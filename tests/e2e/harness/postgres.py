@@ -33,10 +33,11 @@ _SHARDS_HELD = """
 class Cluster:
     """A cluster in a directory of its own, on a port of its own. The superuser is `postgres`."""
 
-    def __init__(self, primary=None, **settings):
+    def __init__(self, primary=None, env=None, **settings):
         self._reservation = bind()
         self._directory = _owned_directory()
         self._data = self._directory / "data"
+        self._env = os.environ | (env or {})
         self._process = None
         self._standbys = []
         self.port = self._reservation.getsockname()[1]
@@ -67,7 +68,9 @@ class Cluster:
         options = [f"--{name}={value}" for name, value in settings.items()]
         with open(self._directory / "log", "ab") as log:
             command = [_tool("postgres"), "-D", self._data, *options]
-            self._process = spawn(command, "QUIT", stdout=log, stderr=log, **_as_owner())
+            self._process = spawn(
+                command, "QUIT", env=self._env, stdout=log, stderr=log, **_as_owner()
+            )
         wait_until(self._answers, "PostgreSQL to start")
         return self
 
@@ -78,6 +81,13 @@ class Cluster:
     def restart(self):
         self.stop()
         self.start()
+
+    def revive(self):
+        """Waits until it answers after a crash. If it has given up recovering, starts it again."""
+        try:
+            wait_until(self._answers, "PostgreSQL to recover")
+        except RuntimeError:
+            self.start()
 
     def kill(self):
         """kill -9 for the server and all its backends."""
@@ -109,6 +119,14 @@ class Cluster:
 
     def promote(self):
         assert self.sql("SELECT pg_promote()") == [(True,)]
+
+    @property
+    def wal_directory(self):
+        return self._data / "pg_wal"
+
+    def directory_of(self, database):
+        [(oid,)] = self.sql("SELECT oid FROM pg_database WHERE datname = %s", [database.name])
+        return self._data / "base" / str(oid)
 
     @property
     def log(self):

@@ -1,0 +1,42 @@
+"""A disk that can fill, without the right to mount one."""
+
+import functools
+import subprocess
+from pathlib import Path
+
+from .processes import scratch_directory
+
+
+class SmallDisk:
+    """Holds the files of a `Cluster` that was given its `env`. small_disk.c says how."""
+
+    def __init__(self):
+        self._control = _readable_directory() / "size"
+        self.env = {"LD_PRELOAD": str(_library()), "SMALL_DISK": str(self._control)}
+
+    def fill(self, directory, leaving=0):
+        """From now on, the directory's files may grow by `leaving` bytes in all."""
+        used = sum(file.stat().st_size for file in directory.iterdir() if file.is_file())
+        draft = self._control.with_name("draft")
+        draft.write_text(f"{used + leaving}{directory.resolve()}/")
+        draft.chmod(0o644)
+        draft.replace(self._control)
+
+    def enlarge(self):
+        self._control.unlink()
+
+
+def _readable_directory():
+    directory = scratch_directory()
+    directory.chmod(0o755)
+    return directory
+
+
+@functools.cache
+def _library():
+    library = _readable_directory() / "small_disk.so"
+    source = Path(__file__).with_suffix(".c")
+    command = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", library, "-ldl"]
+    subprocess.run(command, check=True)
+    library.chmod(0o755)
+    return library
