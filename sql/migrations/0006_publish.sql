@@ -21,10 +21,13 @@ CREATE FUNCTION hookd.check_time(field text, value timestamptz) RETURNS boolean 
 RETURN CASE WHEN value < '0001-01-01Z' OR value >= '10000-01-01Z' THEN
     hookd.refuse(422, 'invalid_value', field || ': must be in the years 1 to 9999', field) END;
 
+-- The text may be no JSON. A string need not close, or each quote in one that was cut short would
+-- start another search to the end.
 CREATE FUNCTION hookd.nesting(data text) RETURNS integer LANGUAGE sql IMMUTABLE
 RETURN (SELECT coalesce(max(depth), 0)::integer
           FROM (SELECT sum(CASE WHEN bracket IN ('[', '{') THEN 1 ELSE -1 END) OVER (ORDER BY n) AS depth
-                  FROM string_to_table(regexp_replace(data, '"(?:[^"\\]|\\.)*"|[^][{}"]+', '', 'g'), NULL)
+                  FROM string_to_table(regexp_replace(replace(replace(data, '\\', ''), '\"', ''),
+                                                      '"[^"]*"?|[^][{}"]+', '', 'g'), NULL)
                        WITH ORDINALITY AS brackets (bracket, n)) depths);
 
 CREATE FUNCTION hookd.check_data(data text) RETURNS boolean LANGUAGE plpgsql AS $$
