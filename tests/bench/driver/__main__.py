@@ -40,7 +40,12 @@ def _positive(text: str) -> float:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="SCENARIO", help="a scenario or a family; by default, all")
+    add(
+        "names",
+        nargs="*",
+        metavar="SCENARIO",
+        help="a scenario or a family (all but soak)",
+    )
     add("--list", action="store_true", help="list the scenarios")
     add("--alone", action="store_true", help="leave out the runs that these are compared with")
     add("--seconds", type=_positive, default=15, help="how long to measure (15)")
@@ -64,7 +69,7 @@ def _select(names: list[str], *, alone: bool) -> list[Scenario]:
             choose(SCENARIOS[scenario.needs])
         chosen.setdefault(scenario.name, scenario)
 
-    for name in names or SCENARIOS:
+    for name in names or [each.name for each in SCENARIOS.values() if each.by_default]:
         matching = [each for each in SCENARIOS.values() if name in (each.name, each.family)]
         if not matching:
             sys.exit(f"scripts/bench: there is no scenario {name!r}; --list shows them")
@@ -137,7 +142,8 @@ def _summarise(results: dict[str, Result]) -> bool:
 
 def main() -> int:
     arguments = _parser().parse_intermixed_args()
-    scenarios = _select(arguments.names, alone=arguments.alone or arguments.list)
+    names = arguments.names or (list(SCENARIOS) if arguments.list else [])
+    scenarios = _select(names, alone=arguments.alone or arguments.list)
     if arguments.list:
         for scenario in scenarios:
             print(f"{scenario.family:<12}{scenario.name:<18}{scenario.summary}")

@@ -68,11 +68,14 @@ class Group:
     def hang(self) -> None:
         self.ledger.reply_delay = NEVER
 
+    def tenant(self, number: int) -> str:
+        return f"{self._name}-{number}"
+
     def register(self, api: Api, fields: dict[str, object]) -> None:
         def create(endpoint: int) -> str:
             scheme = "https" if self.shape.https else "http"
             url = f"{scheme}://{self._hosts[endpoint % len(self._hosts)]}:{self._port}/{endpoint}"
-            tenant = f"{self._name}-{endpoint // self.shape.fanout}"
+            tenant = self.tenant(endpoint // self.shape.fanout)
             return str(api.create_endpoint(url, tenant=tenant, **fields)["id"])
 
         with ThreadPoolExecutor(4) as pool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from pathlib import Path
 
 MIB = 2**20
@@ -24,7 +25,21 @@ def machine_busy_seconds() -> float:
     return (user + nice + system + irq + softirq + stolen) / os.sysconf("SC_CLK_TCK")
 
 
+def own_cpu_seconds(pid: int) -> float:
+    """That of its threads alone, but to the nanosecond."""
+    return time.clock_gettime(~pid << 3 | 2)  # the clock that clock_getcpuclockid(3) gives
+
+
 def peak_resident_mib(pid: int) -> float:
     """The most that it has held since it started."""
+    return _status_mib(pid, "VmHWM")
+
+
+def peak_private_mib(pid: int) -> float:
+    """The same, less what it now has of shared memory and of files."""
+    return peak_resident_mib(pid) - _status_mib(pid, "RssShmem") - _status_mib(pid, "RssFile")
+
+
+def _status_mib(pid: int, name: str) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / MIB
+    return int(status.partition(f"{name}:")[2].split()[0]) * 1024 / MIB

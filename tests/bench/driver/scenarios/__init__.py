@@ -1,6 +1,16 @@
 """One module for each family of scenarios. Importing one lists its scenarios."""
 
-from . import dashboard, footprint, isolation, survival, throughput
+from . import dashboard, footprint, growth, isolation, soak, survival, throughput
 from .registry import SCENARIOS, Scenario
 
-__all__ = ["SCENARIOS", "Scenario", "dashboard", "footprint", "isolation", "survival", "throughput"]
+__all__ = [
+    "SCENARIOS",
+    "Scenario",
+    "dashboard",
+    "footprint",
+    "growth",
+    "isolation",
+    "soak",
+    "survival",
+    "throughput",
+]
