@@ -87,7 +87,9 @@ void db_bind_bool(struct db_call *call, const char *name, bool value)
 
 void db_bind_duration(struct db_call *call, const char *name, usec value)
 {
-    buf_printf(&bind(call, name)->value, "%" PRId64 " microseconds", value);
+    /* PostgreSQL 14 reads each number into 32 bits. */
+    buf_printf(&bind(call, name)->value, "%" PRId64 " minutes %" PRId64 " microseconds",
+               value / MINUTE, value % MINUTE);
 }
 
 void db_array_literal(struct buf *out, const json_t *strings)
