@@ -59,6 +59,18 @@ bool field_check_is_object(struct span json, struct error *err)
     return expect_type(json, SCAN_OBJECT, err);
 }
 
+static const char *advice_on_type(const struct field *field, struct span value)
+{
+    if (field->kind == FIELD_DURATION)
+        return ": write a duration such as \"30s\"";
+    if (field->kind == FIELD_TIME)
+        return ": write a time such as \"2026-01-02T03:04:05Z\"";
+    if ((field->kind == FIELD_NAME || field->kind == FIELD_KEY) &&
+        scan_type_of(value) == SCAN_NUMBER)
+        return ": put it in double quotes";
+    return "";
+}
+
 static json_t *read_scalar(const struct field *field, struct span value, struct error *err)
 {
     struct buf text = {0};
@@ -67,8 +79,7 @@ static json_t *read_scalar(const struct field *field, struct span value, struct 
     if (field->kind == FIELD_JSON)
         return field_parse_value(field, value, err);
     if (!expect_type(value, field_json_type(field->kind), err)) {
-        if (field->kind == FIELD_DURATION)
-            error_set(err, ERROR_INVALID, "%s: write a duration such as \"30s\"", err->detail);
+        error_set(err, ERROR_INVALID, "%s%s", err->detail, advice_on_type(field, value));
     } else if (scan_type_of(value) != SCAN_STRING) {
         result = field_parse_value(field, value, err);
     } else if (scan_unescape(&text, value)) {
@@ -92,7 +103,7 @@ static bool read_items(json_t *list, const struct field *field, struct span rest
         json_array_append_new(list, item);
     }
     return json_array_size(list) > 0 || field->may_be_empty ||
-           error_set(err, ERROR_INVALID, "must not be empty; leave it out to mean all");
+           error_set(err, ERROR_INVALID, "must not be empty; write null to mean all");
 }
 
 static json_t *read_value(const struct field *field, struct span value, struct error *err)

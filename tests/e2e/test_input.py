@@ -95,6 +95,16 @@ def test_a_time_is_read_as_common_programs_write_it_and_is_never_guessed(shared_
         assert cause in response.problem(422, field="deliver_at")
 
 
+def test_a_value_of_another_shape_is_told_what_to_write(shared_api, receiver):
+    for field, advice in [("reference", "double quotes"), ("timestamp", "such as")]:
+        response = shared_api.post("/v1/events", shared_api.event(**{field: 1767323045}))
+        assert advice in response.problem(422, field=field)
+    endpoint = shared_api.create_endpoint(receiver.url, channels=["eu"])
+    response = shared_api.patch(f"/v1/endpoints/{endpoint['id']}", {"channels": []})
+    assert "write null" in response.problem(422, field="channels")
+    assert shared_api.change_endpoint(endpoint, channels=None)["channels"] is None
+
+
 @pytest.fixture
 def check(tmp_path):
     """check(**content_by_setting): runs `hookd check-config` with each in a file."""
