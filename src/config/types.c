@@ -17,8 +17,10 @@ bool type_next_item(struct span *item, const char **rest, const char *also)
 {
     *item = (struct span){0};
     while (item->size == 0 && **rest) {
-        size_t size = MIN(strcspn(*rest, ","), strcspn(*rest, also));
+        size_t size = 0;
 
+        while ((*rest)[size] && (*rest)[size] != ',' && !strchr(also, (*rest)[size]))
+            size++;
         *item = span_trim((struct span){*rest, size});
         *rest += (*rest)[size] ? size + 1 : size;
     }
