@@ -2,16 +2,26 @@
 
 import os
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 
 from harness import BINARY, Api, Authority
+from harness.postgres import Database
 from harness.processes import spawn
 
 from .ledger import MICROSECONDS, NEVER, create_ledger
 
 _TOOLS = BINARY.parent / "tests/bench"
 _HOSTS_PER_SUBNET = 250  # as in tools/receiver.c
+_MOST_THROUGH_THE_API = 200
+_COPY_ENDPOINT = """
+    INSERT INTO hookd.endpoints
+           (tenant, url, status, format, signature, secret, guarantee, retry_schedule, retry_window,
+            timeout, max_concurrency, rate_limit, send_fingerprint, auto_replay, disable_on_410)
+    SELECT c.tenant, c.url, status, format, signature, secret, guarantee, retry_schedule,
+           retry_window, timeout, max_concurrency, rate_limit, send_fingerprint, auto_replay,
+           disable_on_410
+      FROM unnest(%s::text[], %s::text[]) c (tenant, url), hookd.endpoints e WHERE e.url = %s
+    RETURNING hookd.show_id('ep', id)"""
 
 
 @dataclass(frozen=True)
@@ -71,16 +81,21 @@ class Group:
     def tenant(self, number: int) -> str:
         return f"{self._name}-{number}"
 
-    def register(self, api: Api, fields: dict[str, object]) -> None:
-        def create(endpoint: int) -> str:
-            scheme = "https" if self.shape.https else "http"
-            url = f"{scheme}://{self._hosts[endpoint % len(self._hosts)]}:{self._port}/{endpoint}"
-            tenant = self.tenant(endpoint // self.shape.fanout)
-            return str(api.create_endpoint(url, tenant=tenant, **fields)["id"])
+    def register(self, api: Api, database: Database, fields: dict[str, object]) -> None:
+        """Large numbers would take the API minutes, so they are copies of the first."""
+        scheme = "https" if self.shape.https else "http"
+        numbers = range(self.shape.endpoints)
+        urls = [f"{scheme}://{self._hosts[n % len(self._hosts)]}:{self._port}/{n}" for n in numbers]
+        tenants = [self.tenant(n // self.shape.fanout) for n in numbers]
 
-        with ThreadPoolExecutor(4) as pool:
-            self.endpoint_ids = list(pool.map(create, range(self.shape.endpoints)))
+        self.endpoint_ids = [
+            str(api.create_endpoint(urls[n], tenant=tenants[n], **fields)["id"])
+            for n in numbers[:_MOST_THROUGH_THE_API]
+        ]
         api.close()
+        if rest := urls[_MOST_THROUGH_THE_API:]:
+            copies = [tenants[_MOST_THROUGH_THE_API:], rest, urls[0]]
+            self.endpoint_ids += [name for (name,) in database.sql(_COPY_ENDPOINT, copies)]
 
     def start_publishing(self, load: Load, key: str, ports: list[int]) -> None:
         arguments: dict[str, object] = {name: int(value) for name, value in asdict(load).items()}

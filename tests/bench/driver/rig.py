@@ -87,7 +87,7 @@ class Rig(contextlib.ExitStack):
     def add_group(self, shape: Shape, **endpoint_fields: object) -> Group:
         group = Group(len(self.groups) + 1, shape, self._authority)
         self.groups.append(self.enter_context(contextlib.closing(group)))
-        group.register(self.senders[0].api, endpoint_fields)
+        group.register(self.senders[0].api, self.database, endpoint_fields)
         return group
 
     def start_load(self, group: Group, load: Load) -> None:

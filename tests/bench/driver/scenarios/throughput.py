@@ -26,6 +26,12 @@ def _wait_for_connections(rig: Rig, group: Group) -> None:
             return
 
 
+def _use_each_once(rig: Rig, group: Group) -> None:
+    """A warm-up would not reach them all, and an endpoint's first success ever is written down."""
+    rig.publish(group, group.shape.tenants)
+    rig.wait(120, until=lambda: group.owed == 0)
+
+
 def _flat_out(
     rig: Rig,
     *,
@@ -35,6 +41,8 @@ def _flat_out(
     memory: Target | None = None,
 ) -> Group:
     group = rig.add_group(shape)
+    if shape.endpoints > _SHAPE.endpoints:
+        _use_each_once(rig, group)
     rig.cluster.sql("CHECKPOINT")
     rig.start_load(group, load)
     rig.warm_up()
