@@ -327,7 +327,9 @@ DECLARE
     outage record;
     replay hookd.replays;
 BEGIN
-    SELECT e.* INTO endpoint FROM hookd.outages o JOIN hookd.endpoints e ON e.id = o.endpoint_id
+    -- Given a plain join, a planner that has yet to see `outages` would read every endpoint.
+    SELECT e.* INTO endpoint
+      FROM hookd.outages o, LATERAL (SELECT * FROM hookd.endpoints WHERE id = o.endpoint_id OFFSET 0) e
      WHERE o.ended_at < now() - interval '1 second' AND e.status <> 'disabled'
        AND NOT EXISTS (SELECT FROM hookd.replays
                         WHERE tenant = e.tenant AND status = 'running' AND endpoint_id = e.id

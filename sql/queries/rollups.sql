@@ -3,6 +3,9 @@
 SELECT pg_advisory_xact_lock(1752132412, 0), set_config('work_mem', '64MB', true),
        set_config('enable_sort', 'off', true);
 
+-- name: any_tally
+SELECT FROM hookd.tallies LIMIT 1;
+
 -- name: fold
 -- Takes tallies with about @most elements in all. Says whether it left any behind, and how many
 -- microseconds the work took.

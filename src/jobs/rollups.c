@@ -36,12 +36,31 @@ static void on_folded(const struct db_result *result, void *arg)
     job_finish(job, more);
 }
 
-void rollups_fold(struct job *job)
+static void on_looked(const struct db_result *result, void *arg)
 {
-    struct db_call *call = call_in_turn(&sql_rollups_fold);
+    struct job *job = arg;
 
+    if (!db_committed(result)) {
+        job_fail(job, &result->error);
+        return;
+    }
+
+    struct db_rows tally = db_last_rows(result);
+    if (!db_next(&tally)) {
+        job->gap = job->type->gap;
+        job_finish(job, false);
+        return;
+    }
+
+    struct db_call *call = call_in_turn(&sql_rollups_fold);
     db_bind_int(call, "most", job->failing ? SMALL_FOLD : LARGE_FOLD);
     db_submit(job->db, call, on_folded, job);
+}
+
+/* Planning a fold would be much of what an idle daemon costs, so it looks first. */
+void rollups_fold(struct job *job)
+{
+    db_submit(job->db, db_call_new(&sql_rollups_any_tally), on_looked, job);
 }
 
 void rollups_coarsen(struct job *job)
