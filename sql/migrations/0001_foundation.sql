@@ -20,10 +20,16 @@ END $$;
 
 -- A version 7 UUID. The 12 bits after the version hold a fraction of the millisecond (RFC 9562,
 -- section 6.2, method 3), so that events sort in the order they were accepted.
+CREATE FUNCTION hookd.event_tick() RETURNS bigint LANGUAGE sql VOLATILE
+RETURN (date_part('epoch', clock_timestamp()) * 4096000)::bigint;
+
+CREATE FUNCTION hookd.event_id(tick bigint, random bigint) RETURNS uuid LANGUAGE sql IMMUTABLE
+RETURN encode(int8send((tick >> 12 << 16) | (7 << 12) | (tick & 4095))
+              || int8send((1::bigint << 63) | (random & ~(3::bigint << 62))), 'hex')::uuid;
+
 CREATE FUNCTION hookd.new_event_id() RETURNS uuid LANGUAGE sql VOLATILE
-RETURN (overlay(lpad(to_hex((date_part('epoch', clock_timestamp()) * 4096000)::bigint), 15, '0')
-                PLACING '7' FROM 13 FOR 0)
-        || right(gen_random_uuid()::text, 17))::uuid;
+RETURN hookd.event_id(hookd.event_tick(),
+                      ('x' || encode(substr(uuid_send(gen_random_uuid()), 9), 'hex'))::bit(64)::bigint);
 
 -- The lowest id that an event accepted at `moment` can have.
 CREATE FUNCTION hookd.first_event_id(moment timestamptz) RETURNS uuid LANGUAGE sql IMMUTABLE

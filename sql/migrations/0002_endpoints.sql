@@ -162,11 +162,18 @@ BEGIN
     RETURN greatest(make_interval(secs => date_part('epoch', total) * 1.25), '24 hours');
 END $$;
 
+-- A claim needs only this of the rules below.
+CREATE FUNCTION hookd.guarantee_for(endpoints_own hookd.guarantee, type text) RETURNS TABLE (guarantee text)
+LANGUAGE sql STABLE AS $$
+    SELECT coalesce(endpoints_own, (SELECT t.guarantee FROM hookd.event_types t WHERE t.name = type),
+                    'at_least_once')::text
+$$;
+
 -- The rules for one delivery: the endpoint's, else its event type's, else the settings'.
 CREATE FUNCTION hookd.rules(endpoint hookd.endpoints, type text)
 RETURNS TABLE (guarantee text, retry_schedule interval[], retry_window interval)
 LANGUAGE sql STABLE AS $$
-    SELECT coalesce(endpoint.guarantee, t.guarantee, 'at_least_once')::text,
+    SELECT g.guarantee,
            coalesce(endpoint.retry_schedule, t.retry_schedule,
                     (SELECT s.retry_schedule FROM hookd.settings s)),
            coalesce(endpoint.retry_window, t.retry_window,
@@ -175,6 +182,6 @@ LANGUAGE sql STABLE AS $$
                          THEN (SELECT hookd.default_retry_window(s.retry_schedule) FROM hookd.settings s)
                          ELSE hookd.default_retry_window(coalesce(endpoint.retry_schedule, t.retry_schedule))
                     END)
-      FROM (SELECT) AS always
+      FROM hookd.guarantee_for(endpoint.guarantee, rules.type) g
       LEFT JOIN hookd.event_types t ON t.name = rules.type
 $$;

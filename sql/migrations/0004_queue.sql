@@ -33,7 +33,7 @@ CREATE TABLE hookd.queue (
     PRIMARY KEY (event_id, endpoint_id),
     CONSTRAINT claim_is_whole CHECK (num_nulls(claim_token, claimed_at, lease_until) IN (0, 3)),
     CONSTRAINT only_unresolved_waits_for_ever CHECK (due_at IS NOT NULL OR unresolved)
-) WITH (fillfactor = 45, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
+) WITH (fillfactor = 38, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
         autovacuum_vacuum_threshold = 50000, autovacuum_vacuum_cost_delay = 0);
 
 -- The table swings between empty and huge, so its statistics are often wrong. "IS NOT NULL" hides an

@@ -9,13 +9,13 @@ CREATE TABLE hookd.idempotency_keys (
 );
 CREATE INDEX ON hookd.idempotency_keys USING brin (event_id) WITH (autosummarize = on);
 
+-- An event's data travels beside it, in an array of payloads, so that it is not copied with each row.
 CREATE TYPE hookd.new_event AS (
-    item            integer, -- its place in the call, from 0
+    item            integer, -- its place in the call and among the payloads, from 1
     request         integer, -- events that share this are stored all or none
     event_id        uuid,
     tenant          text,
     type            text,
-    data            bytea,
     idempotency_key text,
     occurred_at     timestamptz,
     deliver_at      timestamptz,
@@ -24,7 +24,12 @@ CREATE TYPE hookd.new_event AS (
     only_endpoint   bigint
 );
 
-CREATE TYPE hookd.receipt AS (item integer, event_id uuid, deliveries integer, duplicate boolean);
+CREATE TYPE hookd.receipt AS (
+    item        integer,
+    event_id    uuid,
+    deliveries  integer,
+    occurred_at timestamptz -- NULL for a duplicate
+);
 
 CREATE FUNCTION hookd.digest(type text, data bytea) RETURNS bytea LANGUAGE sql STABLE
 RETURN substr(sha256(convert_to(type || chr(10), 'UTF8') || data), 1, 16);
@@ -91,12 +96,13 @@ END $$;
 
 -- Inserts the keys that are free, and says whether all were. It waits for another transaction that
 -- holds one of them, for as long as lock_timeout allows. Sorting keeps two callers from deadlocking.
-CREATE FUNCTION hookd.reserve_keys(events hookd.new_event[]) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION hookd.reserve_keys(events hookd.new_event[], payloads bytea[]) RETURNS boolean
+LANGUAGE plpgsql AS $$
 DECLARE
     all_free boolean;
 BEGIN
     WITH keyed AS (
-        SELECT item, event_id, tenant, idempotency_key AS key, hookd.digest(type, data) AS digest
+        SELECT item, event_id, tenant, idempotency_key AS key, hookd.digest(type, payloads[item]) AS digest
           FROM unnest(events) WHERE idempotency_key IS NOT NULL
     ), reserved AS (
         INSERT INTO hookd.idempotency_keys
@@ -110,17 +116,17 @@ BEGIN
 END $$;
 
 -- The same, passing over the keys that it would have to wait for.
-CREATE FUNCTION hookd.reserve_keys_without_waiting(events hookd.new_event[]) RETURNS boolean
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION hookd.reserve_keys_without_waiting(events hookd.new_event[], payloads bytea[])
+RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     event hookd.new_event;
 BEGIN
-    RETURN hookd.reserve_keys(events);
+    RETURN hookd.reserve_keys(events, payloads);
 EXCEPTION WHEN lock_not_available THEN
     SET LOCAL lock_timeout = '1ms';
     FOR event IN SELECT * FROM unnest(events) WHERE idempotency_key IS NOT NULL ORDER BY item LOOP
         BEGIN
-            PERFORM hookd.reserve_keys(ARRAY[event]);
+            PERFORM hookd.reserve_keys(ARRAY[event], payloads);
         EXCEPTION WHEN lock_not_available THEN
             NULL;
         END;
@@ -130,20 +136,22 @@ EXCEPTION WHEN lock_not_available THEN
 END $$ SET lock_timeout = '10ms';
 
 -- Stores events with their deliveries. It reads the endpoints without locking them.
-CREATE FUNCTION hookd.store(events hookd.new_event[]) RETURNS SETOF hookd.receipt
+CREATE FUNCTION hookd.store(events hookd.new_event[], payloads bytea[]) RETURNS SETOF hookd.receipt
 LANGUAGE plpgsql AS $$
+DECLARE
+    accepted_at timestamptz := clock_timestamp();
 BEGIN
     RETURN QUERY
     WITH stored AS (
         INSERT INTO hookd.events (event_id, occurred_at, deliver_at, kept, tenant, type, channels,
                                   reference, idempotency_key, only_endpoint, data)
-        SELECT event_id, coalesce(occurred_at, clock_timestamp()), deliver_at,
+        SELECT event_id, coalesce(occurred_at, accepted_at), deliver_at,
                NOT event_id <@ (SELECT ids FROM hookd.partitioned), tenant, type, channels,
-               reference, idempotency_key, only_endpoint, data
+               reference, idempotency_key, only_endpoint, payloads[item]
           FROM unnest(events)
     ), routed AS MATERIALIZED (
         -- A claim steps past old rows by due_at, so that is never in the past and is seldom tied.
-        SELECT n.item, n.event_id, e.id AS endpoint_id, n.tenant, n.type, octet_length(n.data) AS size,
+        SELECT n.item, n.event_id, e.id AS endpoint_id, n.tenant, n.type, n.occurred_at,
                greatest(clock_timestamp(), n.deliver_at + random() * interval '999 microseconds') AS due_at,
                hookd.time_paused(e) AS paused
           FROM unnest(events) n
@@ -152,17 +160,18 @@ BEGIN
            AND coalesce(e.id = n.only_endpoint, hookd.wants(e, n.type, n.channels))
     ), queued AS (
         INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
-        SELECT event_id, endpoint_id, due_at, due_at - paused, size, tenant, type
+        SELECT event_id, endpoint_id, due_at, due_at - paused, octet_length(payloads[item]), tenant, type
           FROM routed WHERE endpoint_id IS NOT NULL
     ), tallied AS (
         INSERT INTO hookd.tallies (measure, tenants)
         SELECT 'accepted', array_agg(tenant) FROM unnest(events) HAVING count(*) > 0
     )
-    SELECT item, event_id, count(endpoint_id)::integer, false FROM routed GROUP BY item, event_id;
+    SELECT item, event_id, count(endpoint_id)::integer, coalesce(occurred_at, accepted_at)
+      FROM routed GROUP BY item, event_id, occurred_at;
 END $$;
 
 -- Refuses an event unless it is the one that first used its key.
-CREATE FUNCTION hookd.check_repeat(event hookd.new_event, first_id uuid) RETURNS void
+CREATE FUNCTION hookd.check_repeat(event hookd.new_event, payload bytea, first_id uuid) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     first hookd.events;
@@ -175,11 +184,11 @@ BEGIN
     difference := CASE
         WHEN first.type <> event.type THEN 'which has another type'
         WHEN first.data IS NULL THEN 'whose data was not the same bytes, and is no longer stored'
-        WHEN hookd.canonical(first.data) <> hookd.canonical(event.data) THEN 'which has other data' END;
+        WHEN hookd.canonical(first.data) <> hookd.canonical(payload) THEN 'which has other data' END;
     IF difference IS NOT NULL THEN
         PERFORM hookd.refuse(422, 'idempotency_key_reused',
                              format('this idempotency_key belongs to event %s, %s', first_id, difference),
-                             'idempotency_key', event.item);
+                             'idempotency_key', event.item - 1);
     END IF;
 END $$;
 
@@ -187,8 +196,8 @@ END $$;
 --
 -- A call that is `shared` between requests never waits or fails for one of them. A request that needs
 -- a wait or a closer look gets no receipts and stores nothing, and is then to be sent alone.
-CREATE FUNCTION hookd.accept(events hookd.new_event[], shared boolean) RETURNS SETOF hookd.receipt
-LANGUAGE plpgsql AS $$
+CREATE FUNCTION hookd.accept(events hookd.new_event[], payloads bytea[], shared boolean)
+RETURNS SETOF hookd.receipt LANGUAGE plpgsql AS $$
 DECLARE
     -- By item: the event that holds the key (its own id if it has none), and whether with the same bytes.
     holders uuid[];
@@ -196,15 +205,15 @@ DECLARE
     set_aside integer[] := '{}';
 BEGIN
     IF (CASE WHEN NOT EXISTS (SELECT FROM unnest(events) WHERE idempotency_key IS NOT NULL) THEN true
-             WHEN shared THEN hookd.reserve_keys_without_waiting(events)
-             ELSE hookd.reserve_keys(events) END) THEN
-        RETURN QUERY SELECT * FROM hookd.store(events);
+             WHEN shared THEN hookd.reserve_keys_without_waiting(events, payloads)
+             ELSE hookd.reserve_keys(events, payloads) END) THEN
+        RETURN QUERY SELECT * FROM hookd.store(events, payloads);
         RETURN;
     END IF;
 
     SELECT array_agg(CASE WHEN n.idempotency_key IS NULL THEN n.event_id ELSE k.event_id END ORDER BY n.item),
-           array_agg(n.idempotency_key IS NULL OR k.digest IS NOT DISTINCT FROM hookd.digest(n.type, n.data)
-                     ORDER BY n.item)
+           array_agg(n.idempotency_key IS NULL
+                     OR k.digest IS NOT DISTINCT FROM hookd.digest(n.type, payloads[n.item]) ORDER BY n.item)
       INTO holders, same
       FROM unnest(events) n
       LEFT JOIN hookd.idempotency_keys k ON k.tenant = n.tenant AND k.key = n.idempotency_key;
@@ -212,22 +221,25 @@ BEGIN
     IF shared AND false = ANY (same) THEN
         -- An exact repeat of an event in this call goes too, since that one may be set aside.
         set_aside := ARRAY(SELECT DISTINCT request FROM unnest(events)
-                            WHERE NOT same[item + 1] OR holders[item + 1] <> event_id
-                              AND holders[item + 1] IN (SELECT event_id FROM unnest(events)));
+                            WHERE NOT same[item] OR holders[item] <> event_id
+                              AND holders[item] IN (SELECT event_id FROM unnest(events)));
         DELETE FROM hookd.idempotency_keys k USING unnest(events) n
          WHERE n.request = ANY (set_aside)
            AND k.tenant = n.tenant AND k.key = n.idempotency_key AND k.event_id = n.event_id;
     END IF;
 
     RETURN QUERY SELECT * FROM hookd.store(ARRAY(
-        SELECT n FROM unnest(events) n WHERE holders[n.item + 1] = n.event_id AND n.request <> ALL (set_aside)));
+        SELECT n FROM unnest(events) n WHERE holders[n.item] = n.event_id AND n.request <> ALL (set_aside)),
+        payloads);
     IF NOT shared THEN
-        PERFORM hookd.check_repeat(n, holders[n.item + 1]) FROM unnest(events) n WHERE NOT same[n.item + 1];
+        PERFORM hookd.check_repeat(n, payloads[n.item], holders[n.item])
+           FROM unnest(events) n WHERE NOT same[n.item];
     END IF;
     RETURN QUERY
-    SELECT n.item, holders[n.item + 1],
-           (SELECT count(*)::integer FROM hookd.deliveries d WHERE d.event_id = holders[n.item + 1]), true
-      FROM unnest(events) n WHERE holders[n.item + 1] <> n.event_id AND n.request <> ALL (set_aside);
+    SELECT n.item, holders[n.item],
+           (SELECT count(*)::integer FROM hookd.deliveries d WHERE d.event_id = holders[n.item]),
+           NULL::timestamptz
+      FROM unnest(events) n WHERE holders[n.item] <> n.event_id AND n.request <> ALL (set_aside);
 END $$
 -- Plans must not depend on statistics, or on the settings of an application's session.
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off

@@ -67,9 +67,10 @@ BEGIN
                      hookd.refuse(422, 'invalid_value', 'channels: must be a list of at most 100', 'channels')
             END,
             (SELECT count(hookd.check_name('channels', channel)) FROM unnest(channels) AS channel);
-    RETURN (SELECT receipt.event_id FROM hookd.accept(ARRAY[
-        (0, 0, hookd.new_event_id(), tenant, type, convert_to(data, 'UTF8'), idempotency_key, "timestamp",
-         deliver_at, channels, reference, NULL)::hookd.new_event], false) AS receipt);
+    RETURN (SELECT receipt.event_id FROM hookd.accept(
+        ARRAY[(1, 0, hookd.new_event_id(), tenant, type, idempotency_key, "timestamp", deliver_at, channels,
+               reference, NULL)::hookd.new_event],
+        ARRAY[convert_to(data, 'UTF8')], false) AS receipt);
 END $$;
 
 CREATE FUNCTION hookd.publish(tenant text, type text, data json, idempotency_key text DEFAULT NULL,

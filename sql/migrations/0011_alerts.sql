@@ -104,13 +104,13 @@ $$;
 CREATE FUNCTION hookd.publish_notices(notices hookd.notices[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF cardinality(notices) > 0 THEN
-        PERFORM hookd.accept(ARRAY(
-            SELECT (row_number() OVER () - 1, 0, hookd.new_event_id(), 'hookd', type,
-                    convert_to(data::text, 'UTF8'), NULL, at, NULL, NULL, reference, NULL)::hookd.new_event
-              FROM (SELECT n.type, n.at, hookd.alert_data(n, e) AS data,
-                           hookd.show_id('ep', e.id) AS reference
-                      FROM unnest(notices) n JOIN hookd.endpoints e ON e.id = n.endpoint_id
-                     WHERE e.tenant <> 'hookd' ORDER BY n.id) in_order), false);
+        PERFORM hookd.accept(array_agg((item, 0, hookd.new_event_id(), 'hookd', type, NULL, at, NULL, NULL,
+                                        reference, NULL)::hookd.new_event),
+                             array_agg(convert_to(data::text, 'UTF8')), false)
+           FROM (SELECT row_number() OVER (ORDER BY n.id) AS item, n.type, n.at,
+                        hookd.alert_data(n, e) AS data, hookd.show_id('ep', e.id) AS reference
+                   FROM unnest(notices) n JOIN hookd.endpoints e ON e.id = n.endpoint_id
+                  WHERE e.tenant <> 'hookd' ORDER BY n.id) in_order;
     END IF;
 END $$;
 
@@ -284,6 +284,11 @@ DECLARE
     of_deliveries hookd.notices[];
     more boolean;
 BEGIN
+    -- This is asked several times a second, and seldom has anything to do.
+    IF NOT (EXISTS (SELECT FROM hookd.notices) OR EXISTS (SELECT FROM hookd.gathered WHERE due_at <= now())
+            OR mail AND EXISTS (SELECT FROM hookd.inboxes)) THEN
+        RETURN false;
+    END IF;
     -- Daemons take turns, which keeps an endpoint's alerts in order.
     IF NOT pg_try_advisory_xact_lock(1752132411, 0) THEN
         RETURN false;

@@ -105,11 +105,12 @@ WITH endpoint AS (
      WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text)
 )
 SELECT r.event_id, hookd.show_delivery_id(r.event_id, e.id) AS delivery_id
-  FROM endpoint e, LATERAL hookd.accept(ARRAY[(
-           0, 0, hookd.new_event_id(), e.tenant, e.type,
-           convert_to(coalesce(@data::text, (SELECT example::text FROM hookd.event_types WHERE name = e.type),
-                               '{"message":"This is a test event."}'), 'UTF8'),
-           NULL, NULL, NULL, NULL, NULL, e.id)::hookd.new_event], false) r
+  FROM endpoint e, LATERAL hookd.accept(
+           ARRAY[(1, 0, hookd.new_event_id(), e.tenant, e.type, NULL, NULL, NULL, NULL, NULL,
+                  e.id)::hookd.new_event],
+           ARRAY[convert_to(coalesce(@data::text,
+                                     (SELECT example::text FROM hookd.event_types WHERE name = e.type),
+                                     '{"message":"This is a test event."}'), 'UTF8')], false) r
  WHERE e.status <> 'disabled' OR hookd.refuse(409, 'wrong_state', 'the endpoint is disabled');
 
 -- name: load
@@ -121,5 +122,5 @@ SELECT e.id, e.version, e.tenant, e.status, e.timeout, e.max_concurrency, e.rate
        -- An owner stores what it takes for a first success, and that tells of the recovery after a reset.
        CASE WHEN h.alerted_since IS NULL OR h.failures > 0 THEN h.last_success_at END,
        h.probe_gap, h.next_probe_at, h.hold_until
-  FROM hookd.endpoints e JOIN hookd.endpoint_health h ON h.endpoint_id = e.id
+  FROM hookd.endpoints e, LATERAL (SELECT * FROM hookd.endpoint_health WHERE endpoint_id = e.id OFFSET 0) h
  WHERE e.id = ANY (@endpoint_ids::bigint[]);

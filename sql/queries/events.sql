@@ -1,12 +1,13 @@
 -- name: accept
+-- Random bits cost the daemon less than they would the server.
 SELECT * FROM hookd.accept(ARRAY(
-    SELECT (place - 1, request, hookd.new_event_id(), tenant, type, data, idempotency_key,
+    SELECT (item, request, hookd.event_id(first_tick + item, random), tenant, type, idempotency_key,
             occurred_at::timestamptz, deliver_at::timestamptz, channels::text[], reference, NULL)::hookd.new_event
-      FROM unnest(@requests::integer[], @tenants::text[], @types::text[], @data::bytea[], @keys::text[],
-                  @timestamps::text[], @deliver_at::text[], @channels::text[],
-                  @references::text[])
-           WITH ORDINALITY n (request, tenant, type, data, idempotency_key, occurred_at, deliver_at,
-                              channels, reference, place)), @shared::boolean);
+      FROM hookd.event_tick() AS first_tick,
+           unnest(@requests::integer[], @random::bigint[], @tenants::text[], @types::text[], @keys::text[],
+                  @timestamps::text[], @deliver_at::text[], @channels::text[], @references::text[])
+           WITH ORDINALITY n (request, random, tenant, type, idempotency_key, occurred_at, deliver_at,
+                              channels, reference, item)), @data::bytea[], @shared::boolean);
 
 -- name: limit_wait
 SELECT set_config('lock_timeout', '10s', true);

@@ -54,15 +54,16 @@ WITH picked AS MATERIALIZED (
                 WHEN q.attempt_count > q.schedule_start THEN hookd.has_expired(e.id, q.type, q.window_start)
                 ELSE false END AS lapsed
       FROM unnest(@endpoint_ids::bigint[], @versions::integer[], @bounds::timestamptz[],
-                  @counts::integer[], @largest::integer[]) w (id, version, bound, count, largest)
-      JOIN hookd.endpoints e ON e.id = w.id AND e.version = w.version AND e.status = 'active',
+                  @counts::integer[], @largest::integer[]) w (id, version, bound, count, largest),
+           LATERAL (SELECT id, revision, timeout, guarantee FROM hookd.endpoints
+                     WHERE id = w.id AND version = w.version AND status = 'active' OFFSET 0) e,
            LATERAL (SELECT ctid, type, size, unresolved, sent_revision, attempt_count, schedule_start,
                            window_start
                       FROM hookd.queue
                      WHERE endpoint_id = e.id AND due_at >= w.bound AND due_at <= now()
                        AND claim_token IS NULL
                      ORDER BY due_at LIMIT w.count FOR UPDATE SKIP LOCKED) q,
-           LATERAL hookd.rules(e, q.type) r
+           LATERAL hookd.guarantee_for(e.guarantee, q.type) r
 ), lapsed AS (
     -- A retry past its window expires. An unknown outcome with nobody to ask waits for a person.
     UPDATE hookd.queue q
@@ -75,9 +76,11 @@ UPDATE hookd.queue q
        sent_revision = CASE WHEN q.unresolved THEN q.sent_revision ELSE picked.revision END,
        sent_guarantee = CASE WHEN q.unresolved THEN q.sent_guarantee ELSE picked.guarantee END
   FROM picked WHERE q.ctid = picked.place AND picked.fits AND NOT picked.lapsed
-RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee, q.due_at;
+RETURNING q.event_id, q.endpoint_id, q.attempt_count, q.size, q.unresolved, q.sent_guarantee, q.due_at,
+          q.ctid;
 -- What each endpoint has left. This read takes no locks, so skipped rows stay in view.
-SELECT (SELECT version FROM hookd.endpoints WHERE id = w.id), head.due_at, head.size
+SELECT head.due_at, head.size,
+       CASE WHEN head.due_at IS NOT NULL THEN (SELECT version FROM hookd.endpoints WHERE id = w.id) END
   FROM unnest(@endpoint_ids::bigint[], @bounds::timestamptz[]) w (id, bound)
   LEFT JOIN LATERAL (SELECT due_at, size FROM hookd.queue
                       WHERE endpoint_id = w.id AND due_at >= w.bound AND claim_token IS NULL

@@ -15,12 +15,12 @@ WITH gone AS (
     DELETE FROM hookd.queue q
      USING unnest(@event_ids::uuid[], @endpoint_ids::bigint[], @tokens::bigint[], @delays::interval[],
                   @durations::integer[], @status_codes::integer[], @details::text[], @bodies::bytea[],
-                  @truncated::boolean[], @result_ids::text[])
+                  @truncated::boolean[], @result_ids::text[], @places::tid[])
            r (event_id, endpoint_id, token, delay, duration_ms, status_code, detail, body, truncated,
-              result_id),
-           LATERAL (SELECT ctid AS place FROM hookd.queue
-                     WHERE event_id = r.event_id AND endpoint_id = r.endpoint_id LIMIT 1) found
-     WHERE q.ctid = found.place AND q.claim_token = r.token
+              result_id, place)
+     WHERE q.ctid = r.place AND q.claim_token = r.token
+       -- Put so that no index can serve it.
+       AND (q.event_id, q.endpoint_id) IS NOT DISTINCT FROM (r.event_id, r.endpoint_id)
     RETURNING q.event_id, q.endpoint_id, q.tenant, q.type, q.attempt_count + 1 AS number, q.trigger,
               q.sent_revision, q.sent_guarantee, q.claimed_at + r.delay AS started_at, r.duration_ms,
               r.status_code, r.detail, r.truncated, coalesce(r.result_id, q.result_id) AS result_id,

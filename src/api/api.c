@@ -179,7 +179,7 @@ struct api *api_new(struct event_base *loop, const struct api_options *options, 
                                                 .connections = 4,
                                                 .max_waiting = 1000,
                                                 .deadline = 5 * SECOND});
-    api->ingest = ingest_new(loop, config->database_url);
+    api->ingest = ingest_new(loop, config->database_url, options->on_due_event, options->arg);
     api->keyring = keyring_new(loop, config->database_url);
     api->fingerprinter = fingerprinter_new(loop);
     scrapes_init(&api->scrapes, loop, config->database_url);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "store/ingest.h"
 
 struct event_base;
 struct api;
@@ -12,6 +13,7 @@ struct api_options {
     unsigned max_connections;
     /* Something was committed that may be work for a dispatcher. */
     void (*on_change)(void *arg);
+    ingest_watcher *on_due_event;
     /* Appends the metrics of the rest of the daemon. */
     void (*write_metrics)(struct buf *out, void *arg);
     void *arg;

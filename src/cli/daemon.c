@@ -135,6 +135,13 @@ static void on_change(void *arg)
     dispatch_wake(daemon->dispatcher);
 }
 
+static void on_due_event(const struct payload *payload, unsigned deliveries, void *arg)
+{
+    const struct daemon *daemon = arg;
+
+    dispatch_expect(daemon->dispatcher, payload, deliveries);
+}
+
 static void write_metrics(struct buf *out, void *arg)
 {
     const struct daemon *daemon = arg;
@@ -160,10 +167,10 @@ static bool start(struct daemon *daemon, struct error *err)
         &(struct dispatch_options){config, budget.in_flight, budget.outgoing_connections}, err);
     if (!daemon->dispatcher)
         return false;
-    daemon->api = api_new(
-        daemon->loop,
-        &(struct api_options){config, budget.api_connections, on_change, write_metrics, daemon},
-        err);
+    daemon->api = api_new(daemon->loop,
+                          &(struct api_options){config, budget.api_connections, on_change,
+                                                on_due_event, write_metrics, daemon},
+                          err);
     if (!daemon->api)
         return false;
     log_info("hookd " HOOKD_VERSION " is listening on %s", api_url(daemon->api));

@@ -190,7 +190,9 @@ void db_add_number(struct db_argument *array, int64_t value)
      */
     const uint64_t words[2] = {htobe64((uint64_t)(type == DB_TIME ? value - DB_EPOCH : value)), 0};
     struct span bytes = {(const char *)words, type == DB_DURATION ? 16 : 8};
-    if (type == DB_INT32 || type == DB_BOOL)
-        bytes = span_after(bytes, type == DB_INT32 ? 4 : 7);
+    bytes = span_after(bytes, type == DB_BOOL    ? 7
+                              : type == DB_INT32 ? 4
+                              : type == DB_PLACE ? 2
+                                                 : 0);
     db_add_bytes(array, bytes);
 }

@@ -67,7 +67,7 @@ void db_add_bytes(struct db_argument *array, struct span bytes); /* absent adds 
 void db_add_text(struct db_argument *array, const char *text);   /* NULL adds NULL */
 void db_add_uuid(struct db_argument *array, const struct uuid *uuid);
 
-/* For booleans, integers, times and durations. NEVER adds NULL. */
+/* For booleans, integers, places, times and durations. NEVER adds NULL. */
 void db_add_number(struct db_argument *array, int64_t value);
 
 /* Appends the SQL literal of a JSON array of strings. */

@@ -10,6 +10,7 @@ enum db_type {
     DB_INT64 = 20,
     DB_INT32 = 23,
     DB_TEXT = 25,
+    DB_PLACE = 27, /* a ctid, as a number */
     DB_JSON = 114,
     DB_REAL = 701,
     DB_TEXT_ARRAY = 1009,

@@ -18,6 +18,7 @@ struct attempt *attempt_new(struct lane *lane, struct endpoint *endpoint, const 
         .lease = *lease, .lane = lane_hold(lane), .endpoint = endpoint_hold(endpoint)};
     scheduler_start(&dispatcher->scheduler, &lane->seat, dispatch_cost(dispatcher, lease->size),
                     dispatch_now(dispatcher));
+    net_expect(dispatcher->net, &endpoint->url, 1);
     return attempt;
 }
 
@@ -44,8 +45,14 @@ static void release(struct attempt *attempt, const char *stop_reason)
     finish(attempt, NULL, NULL);
 }
 
+static void stop_expecting(const struct attempt *attempt)
+{
+    net_expect(attempt->lane->dispatcher->net, &attempt->endpoint->url, -1);
+}
+
 void attempt_put_off(struct attempt *attempt)
 {
+    stop_expecting(attempt);
     release(attempt, NULL);
 }
 
@@ -70,7 +77,7 @@ static void on_reply(const struct net_reply *reply, void *arg)
 
     if (reply->unsent) {
         log_debug("%s was put off: %s", delivery_id_format(&lease->delivery).text, reply->detail);
-        attempt_put_off(attempt);
+        release(attempt, NULL);
         return;
     }
 
@@ -125,9 +132,10 @@ static void start_request(struct attempt *attempt, const struct payload *payload
 
 void attempt_send(struct attempt *attempt, const struct payload *payload)
 {
+    stop_expecting(attempt);
     attempt->started_at = clock_monotonic();
     if (attempt->started_at > attempt->lease.start_by)
-        attempt_put_off(attempt); /* it could not finish within its lease */
+        release(attempt, NULL); /* it could not finish within its lease */
     else if (!payload->data.data && !attempt->lease.lookup)
         release(attempt, "erased");
     else

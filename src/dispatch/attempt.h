@@ -8,6 +8,7 @@
 struct lease {
     struct delivery_id delivery;
     int64_t token;
+    int64_t place;             /* of its row, when it was claimed */
     usec claimed_at, start_by; /* monotonic */
     usec due_at;               /* the database's */
     usec default_timeout;      /* that the lease allows for; a reload may have changed it since */

@@ -5,16 +5,29 @@
 #include "dispatch/attempt.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/payload.h"
+#include "net/net.h"
 #include "sql/embedded.h"
 
-/* A handshake holds up the loop for 1 to 5 ms, depending on the key exchange. */
-static const struct round_limits limits = {.requests = 500, .handshakes = 4};
+/* A plain connection holds up the loop for 0.2 ms, and a TLS handshake for 1 to 5 ms, depending on
+ * the key exchange. Everyone else waits meanwhile, so a round opens 100 of the one or 4 of the
+ * other.
+ */
+enum {
+    PLAIN_EFFORT = 1,
+    TLS_EFFORT = 25
+};
+
+static const struct round_limits limits = {.requests = 500, .effort = 100};
 
 /* A backlog on this few endpoints is limited by how often they are claimed for, and by nothing
  * else. */
 enum {
     FEW_ENDPOINTS = 4
 };
+
+/* A claim costs more for each endpoint than for each row. So the busier it is, the longer it lets
+ * rows gather, unless some are waiting already. */
+#define GAP_FOR_EACH_CLAIMED (MILLISECOND / 12)
 
 /* Work that has been due this long is a backlog, not an arrival that the last claim just missed. */
 #define BACKLOG_AGE (100 * MILLISECOND)
@@ -26,7 +39,7 @@ enum {
 struct want {
     int64_t id;
     usec bound;
-    unsigned claimed;
+    unsigned reserved, claimed;
     struct lane *lane;         /* held, like the next, until the round ends */
     struct endpoint *endpoint; /* the version that is claimed under */
 };
@@ -37,7 +50,7 @@ struct claim {
     int64_t token;
     int64_t nonce; /* of the session that made it */
     usec sent_at;  /* monotonic */
-    bool short_of_handshakes;
+    bool short_of_connections;
     usec default_timeout;
     size_t set;
     size_t count;
@@ -52,6 +65,17 @@ usec claim_lease_beyond_timeout(const struct config *config)
 usec claim_time_to_start(const struct config *config)
 {
     return claim_lease_beyond_timeout(config) * 5 / 8;
+}
+
+unsigned claim_reserve_connection(struct seat *seat)
+{
+    const struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
+    const struct url *url = &lane->endpoint->url;
+
+    if (net_idle_connections(lane->dispatcher->net, url) == 0)
+        return url->https ? TLS_EFFORT : PLAIN_EFFORT;
+    net_expect(lane->dispatcher->net, url, 1);
+    return 0;
 }
 
 static int compare_wants(const void *a, const void *b)
@@ -95,7 +119,7 @@ static void bind_grants(struct db_call *call, const struct claim *claim)
 struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
 {
     struct scheduler *scheduler = &dispatcher->scheduler;
-    bool short_of_handshakes = scheduler_plan(scheduler, limits, dispatch_now(dispatcher));
+    bool short_of_connections = scheduler_plan(scheduler, limits, dispatch_now(dispatcher));
 
     if (scheduler->round.count == 0)
         return NULL;
@@ -106,12 +130,13 @@ struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
     claim->token = (int64_t)(random_u64() >> 2);
     claim->nonce = dispatcher->session.nonce;
     claim->sent_at = clock_monotonic();
-    claim->short_of_handshakes = short_of_handshakes;
+    claim->short_of_connections = short_of_connections;
     claim->default_timeout = dispatcher->config->request_timeout;
     LIST_EACH (seat, &scheduler->round, struct seat, in_round) {
         struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
 
         claim->wants[claim->count++] = (struct want){.id = lane->id,
+                                                     .reserved = seat->warm,
                                                      .bound = lane_take_bound(lane),
                                                      .lane = lane_hold(lane),
                                                      .endpoint = endpoint_hold(lane->endpoint)};
@@ -127,8 +152,11 @@ static void end_round(struct claim *claim)
 {
     scheduler_end_round(&claim->dispatcher->scheduler, dispatch_now(claim->dispatcher));
     for (size_t i = 0; i < claim->count; i++) {
-        endpoint_release(claim->wants[i].endpoint);
-        lane_release(claim->wants[i].lane);
+        const struct want *want = &claim->wants[i];
+
+        net_expect(claim->dispatcher->net, &want->endpoint->url, -(int)want->reserved);
+        endpoint_release(want->endpoint);
+        lane_release(want->lane);
     }
 }
 
@@ -145,6 +173,7 @@ static struct attempt *read_attempt(struct claim *claim, struct db_rows *row)
     lease.lookup = db_read_bool(row);
     lease.guarantee = guarantee_named(db_read_text(row));
     lease.due_at = db_read_time(row);
+    lease.place = db_read_int(row);
     lease.default_timeout = claim->default_timeout;
 
     struct want *want = bsearch(&(struct want){.id = lease.delivery.endpoint}, claim->wants,
@@ -162,6 +191,17 @@ static void revise_demand(const struct want *want, bool more_is_due)
     *demand = more_is_due ? MAX(*demand - MIN(*demand, want->claimed), 2 * want->claimed) : 0;
 }
 
+static void read_head(struct lane *lane, struct db_rows *row)
+{
+    lane->seat.cost = dispatch_cost(lane->dispatcher, (size_t)db_read_int(row));
+
+    int64_t version = db_read_int(row);
+    if (version > 0)
+        lane_note_version(lane, version);
+    else
+        lane_reload(lane); /* its row is gone */
+}
+
 /* True if an endpoint has a backlog. */
 static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
 {
@@ -170,16 +210,10 @@ static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
 
     for (size_t i = 0; db_next(&rows); i++) {
         struct lane *lane = claim->wants[i].lane;
-
-        int64_t version = db_read_int(&rows);
-        if (version > 0)
-            lane_note_version(lane, version);
-        else
-            lane_reload(lane); /* its row is gone */
-
         usec due_at = db_read_time(&rows);
+
         if (due_at != NEVER)
-            lane->seat.cost = dispatch_cost(claim->dispatcher, (size_t)db_read_int(&rows));
+            read_head(lane, &rows);
         revise_demand(&claim->wants[i], due_at <= now);
         lane_note_work(lane, due_at);
         backlog |= due_at < now - BACKLOG_AGE && lane->endpoint->rate_limit == 0;
@@ -187,7 +221,16 @@ static bool read_what_is_left(const struct claim *claim, struct db_rows rows)
     return backlog;
 }
 
-bool claim_read(struct claim *claim, const struct db_result *result)
+static usec gap_after(const struct claim *claim, size_t claimed, bool backlog)
+{
+    if (claim->short_of_connections || claimed >= limits.requests / 2)
+        return 0;
+    if (!backlog)
+        return ROUND_GAP + (usec)claimed * GAP_FOR_EACH_CLAIMED;
+    return claimed > 0 && claim->count <= FEW_ENDPOINTS ? 0 : ROUND_GAP;
+}
+
+usec claim_read(struct claim *claim, const struct db_result *result)
 {
     struct db_rows rows = db_rows_of(result, claim->set);
     struct list attempts = {0};
@@ -196,12 +239,11 @@ bool claim_read(struct claim *claim, const struct db_result *result)
         list_append(&attempts, &read_attempt(claim, &rows)->link);
 
     bool backlog = read_what_is_left(claim, db_rows_of(result, claim->set + 1));
-    bool backed_up = claim->short_of_handshakes || attempts.count >= limits.requests / 2 ||
-                     (attempts.count > 0 && backlog && claim->count <= FEW_ENDPOINTS);
+    usec gap = gap_after(claim, attempts.count, backlog);
     end_round(claim);
     payloads_load(claim->dispatcher, &attempts);
     free(claim);
-    return backed_up;
+    return gap;
 }
 
 static void keep_unseen(struct claim *claim)

@@ -7,6 +7,7 @@
 struct config;
 struct dispatcher;
 struct claim;
+struct seat;
 
 /* A lease outlasts its request by most of lease_margin, which leaves time to notice that it has
  * expired. Of that, the first part may pass before the request starts, and the rest is for
@@ -14,12 +15,15 @@ struct claim;
 usec claim_lease_beyond_timeout(const struct config *config);
 usec claim_time_to_start(const struct config *config);
 
+/* The scheduler's `reserve`. */
+unsigned claim_reserve_connection(struct seat *seat);
+
 /* Plans a round and adds its claim to the call; NULL if nothing can start. Exactly one of the next
  * two must follow, and frees it. */
 struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call);
 
-/* Starts what was claimed. True if work is backed up, so that the next claim should not wait. */
-bool claim_read(struct claim *claim, const struct db_result *result);
+/* Starts what was claimed. Gives the time from this claim until the next. */
+usec claim_read(struct claim *claim, const struct db_result *result);
 
 /* If it `may_have_committed`, it is kept, to be undone once the database is back. */
 void claim_fail(struct claim *claim, bool may_have_committed);

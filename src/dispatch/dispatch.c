@@ -15,15 +15,15 @@
 static void check_stopped(void *arg)
 {
     struct dispatcher *dispatcher = arg;
+    size_t attempts = dispatcher->sending.count + payloads_waiting(dispatcher);
     size_t unrecorded = settle_backlog(dispatcher) + dispatcher->drills.volleys.count;
     usec now = clock_monotonic();
 
     /* Each request has its own time-out; only the wait for the database needs one here. */
-    if (dispatcher->sending.count > 0 || dispatcher->loading > 0 ||
-        dispatcher->drills.in_flight > 0)
+    if (attempts > 0 || dispatcher->drills.in_flight > 0)
         dispatcher->give_up_at = now + dispatcher->config->lease_margin;
-    if (now < dispatcher->give_up_at && (dispatcher->sending.count > 0 || dispatcher->loading > 0 ||
-                                         unrecorded > 0 || !session_has_ended(dispatcher))) {
+    if (now < dispatcher->give_up_at &&
+        (attempts > 0 || unrecorded > 0 || !session_has_ended(dispatcher))) {
         timer_set(&dispatcher->stop_check, STOP_CHECK_GAP);
         return;
     }
@@ -78,6 +78,7 @@ struct dispatcher *dispatch_new(struct event_base *loop, const struct dispatch_o
     dispatcher->fingerprinter = fingerprinter_new(loop);
     dispatcher->slot_size = PAYLOAD_BUDGET / options->max_in_flight;
     dispatcher->scheduler.fair.capacity = options->max_in_flight;
+    dispatcher->scheduler.reserve = claim_reserve_connection;
     timer_init(&dispatcher->stop_check, loop, check_stopped, dispatcher);
     open_pools(dispatcher);
     session_init(dispatcher);
@@ -86,6 +87,7 @@ struct dispatcher *dispatch_new(struct event_base *loop, const struct dispatch_o
     leases_init(dispatcher);
     stuck_init(dispatcher);
     sweep_init(dispatcher);
+    payloads_init(dispatcher);
     settle_init(dispatcher);
     drills_init(dispatcher);
     return dispatcher;
@@ -99,6 +101,12 @@ void dispatch_start(struct dispatcher *dispatcher)
 void dispatch_wake(struct dispatcher *dispatcher)
 {
     session_look_soon(dispatcher);
+}
+
+void dispatch_expect(struct dispatcher *dispatcher, const struct payload *payload,
+                     unsigned deliveries)
+{
+    recent_add(&dispatcher->payloads.recent, payload, deliveries);
 }
 
 void dispatch_reload(struct dispatcher *dispatcher, struct tls *trust)
@@ -127,6 +135,7 @@ void dispatch_free(struct dispatcher *dispatcher)
     db_free(dispatcher->reads);
     db_free(dispatcher->large_reads);
     db_free(dispatcher->settler.db);
+    payloads_free(dispatcher);
     net_free(dispatcher->net);
     attempts_abandon(dispatcher);
     drills_free(dispatcher);

@@ -5,6 +5,7 @@
  *   census.c    the full scan                leases.c   others' claims, and expired ones
  *   claim.c     taking work                  payload.c  reading its events
  *   attempt.c   sending it                   settle.c   recording what came of it
+ *   recent.c    events not worth reading back
  *   sweep.c     closing what will never be sent
  *   lane_health.c  storing what replies showed
  *   stuck.c     ending the sessions of frozen daemons
@@ -17,6 +18,7 @@
 struct event_base;
 struct dispatcher;
 struct buf;
+struct payload;
 struct tls;
 
 struct dispatch_options {
@@ -32,6 +34,10 @@ void dispatch_start(struct dispatcher *dispatcher);
 
 /* Says that work may just have been committed. Polling would find it too, but later. */
 void dispatch_wake(struct dispatcher *dispatcher);
+
+/* Offers an event that has just been committed, which spares reading it back. It is copied. */
+void dispatch_expect(struct dispatcher *dispatcher, const struct payload *payload,
+                     unsigned deliveries);
 
 /* Says that the config has changed in place. Takes `trust`, which was made from it. */
 void dispatch_reload(struct dispatcher *dispatcher, struct tls *trust);

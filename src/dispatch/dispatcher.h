@@ -9,6 +9,7 @@
 #include "dispatch/lane_health.h"
 #include "dispatch/leases.h"
 #include "dispatch/meters.h"
+#include "dispatch/payload.h"
 #include "dispatch/session.h"
 #include "dispatch/settle.h"
 #include "dispatch/shards.h"
@@ -36,11 +37,11 @@ struct dispatcher {
     struct leases leases;
     struct stuck_watch stuck;
     struct sweeper sweeper;
+    struct payloads payloads;
     struct settler settler;
     struct drills drills;
     struct meters meters;
     struct list sending;       /* of struct attempt */
-    size_t loading;            /* attempts that wait for their payloads */
     struct list unseen_claims; /* of struct claim */
 
     void (*stopped)(void *arg); /* set once stopping */

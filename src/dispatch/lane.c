@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "dispatch/dispatcher.h"
-#include "net/net.h"
 #include "sql/embedded.h"
 
 enum {
@@ -227,10 +226,10 @@ static void install_all(struct dispatcher *dispatcher, struct db_rows rows)
     }
 }
 
-/* Until the next census finds its work again. */
+/* Until the next census finds its work again. Takes the read's reference, which is not the last. */
 static void give_up_on(struct lane *lane)
 {
-    assert(lane->references > 1); /* the read holds one */
+    lane->references--;
     log_warn("endpoint %s has deliveries, but is missing from the database",
              id_format("ep", lane->id).text);
     detach(lane);
@@ -250,10 +249,13 @@ static void on_loaded(const struct db_result *result, void *arg)
 
         if (!db_committed(result))
             lane_reload(lane);
-        else if (lane->loading && lane->owned)
-            give_up_on(lane);
+
+        bool missing = db_committed(result) && lane->loading && lane->owned;
         lane->loading = false;
-        lane_release(lane);
+        if (missing)
+            give_up_on(lane);
+        else
+            lane_release(lane);
     }
     free(load);
     session_reschedule(dispatcher);
@@ -282,17 +284,8 @@ static void load_stale(void *arg)
     db_submit(dispatcher->reads, call, on_loaded, load);
 }
 
-static unsigned count_warm(struct seat *seat)
-{
-    const struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
-    const struct url *url = &lane->endpoint->url;
-
-    return url->https ? net_idle_connections(lane->dispatcher->net, url) : UINT_MAX;
-}
-
 void lanes_init(struct dispatcher *dispatcher)
 {
-    dispatcher->scheduler.count_warm = count_warm;
     timer_init(&dispatcher->lanes.load, dispatcher->loop, load_stale, dispatcher);
     timer_init(&dispatcher->lanes.evict, dispatcher->loop, evict_idle, dispatcher);
     timer_set(&dispatcher->lanes.evict, EVICTION_GAP);

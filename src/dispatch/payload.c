@@ -10,6 +10,11 @@ enum {
     READ_SIZE = 4 * MIB
 };
 
+/* Requests that start together leave the processor's cache together, and keep the API waiting. */
+enum {
+    SENDS_A_TURN = 16
+};
+
 /* One query. An attempt is replaced by NULL once it has been sent. */
 struct read {
     struct dispatcher *dispatcher;
@@ -31,7 +36,7 @@ static void on_fingerprinted(const struct payload *payload, void *arg)
     struct list *attempts = arg;
 
     LIST_EACH (attempt, attempts, struct attempt, link) {
-        attempt->lane->dispatcher->loading--;
+        attempt->lane->dispatcher->payloads.loading--;
         if (payload)
             attempt_send(attempt, payload);
         else
@@ -46,7 +51,7 @@ static void send_with_fingerprint(struct dispatcher *dispatcher, struct list *at
 {
     struct list *waiting = NEW(struct list);
 
-    dispatcher->loading += attempts->count;
+    dispatcher->payloads.loading += attempts->count;
     while (attempts->first)
         list_move(waiting, attempts->first);
     fingerprinter_submit(dispatcher->fingerprinter, payload, on_fingerprinted, waiting);
@@ -81,7 +86,7 @@ static void on_read(const struct db_result *result, void *arg)
 {
     struct read *read = arg;
 
-    read->dispatcher->loading -= read->count;
+    read->dispatcher->payloads.loading -= read->count;
     if (db_committed(result)) {
         for (struct db_rows rows = db_last_rows(result); db_next(&rows);) {
             struct payload payload = payload_read(&rows);
@@ -127,12 +132,12 @@ static void read_in_pieces(struct dispatcher *dispatcher, struct db *db, struct 
             size += attempt->lease.size;
         }
         qsort(read->wanted, read->count, sizeof(struct wanted), compare_wanted);
-        dispatcher->loading += read->count;
+        dispatcher->payloads.loading += read->count;
         db_submit(db, query_for(read), on_read, read);
     }
 }
 
-void payloads_load(struct dispatcher *dispatcher, struct list *attempts)
+static void read_all(struct dispatcher *dispatcher, struct list *attempts)
 {
     struct list large = {0};
 
@@ -142,4 +147,68 @@ void payloads_load(struct dispatcher *dispatcher, struct list *attempts)
     }
     read_in_pieces(dispatcher, dispatcher->reads, attempts);
     read_in_pieces(dispatcher, dispatcher->large_reads, &large);
+}
+
+/* A later attempt reads its event, which may have been erased; a fingerprint needs its key fields.
+ */
+static const struct payload *find_at_hand(const struct payloads *payloads,
+                                          const struct attempt *attempt)
+{
+    if (attempt->lease.attempts_made > 0 || attempt->endpoint->send_fingerprint)
+        return NULL;
+    return recent_find(&payloads->recent, &attempt->lease.delivery.event);
+}
+
+static void send_some(void *arg)
+{
+    struct dispatcher *dispatcher = arg;
+    struct payloads *payloads = &dispatcher->payloads;
+    struct list expired = {0};
+
+    for (int i = 0; i < SENDS_A_TURN && payloads->at_hand.count > 0; i++) {
+        struct attempt *attempt = LIST_TAKE(&payloads->at_hand, struct attempt, link);
+        const struct payload *payload = find_at_hand(payloads, attempt);
+
+        if (payload) {
+            attempt_send(attempt, payload);
+            recent_use_up(&payloads->recent, payload);
+        } else {
+            list_append(&expired, &attempt->link);
+        }
+    }
+    read_all(dispatcher, &expired);
+    if (payloads->at_hand.count > 0)
+        timer_set(&payloads->send_more, 0);
+}
+
+void payloads_load(struct dispatcher *dispatcher, struct list *attempts)
+{
+    struct payloads *payloads = &dispatcher->payloads;
+
+    LIST_EACH (attempt, attempts, struct attempt, link) {
+        if (find_at_hand(payloads, attempt))
+            list_move(&payloads->at_hand, &attempt->link);
+    }
+    read_all(dispatcher, attempts);
+    if (payloads->at_hand.count > 0)
+        timer_hasten(&payloads->send_more, 0);
+}
+
+size_t payloads_waiting(const struct dispatcher *dispatcher)
+{
+    return dispatcher->payloads.loading + dispatcher->payloads.at_hand.count;
+}
+
+void payloads_init(struct dispatcher *dispatcher)
+{
+    recent_init(&dispatcher->payloads.recent, dispatcher->loop);
+    timer_init(&dispatcher->payloads.send_more, dispatcher->loop, send_some, dispatcher);
+}
+
+void payloads_free(struct dispatcher *dispatcher)
+{
+    LIST_EACH (attempt, &dispatcher->payloads.at_hand, struct attempt, link)
+        attempt_put_off(attempt);
+    timer_destroy(&dispatcher->payloads.send_more);
+    recent_free(&dispatcher->payloads.recent);
 }

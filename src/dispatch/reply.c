@@ -35,6 +35,7 @@ static struct result *start_result(enum result_kind kind, const struct lease *le
 {
     struct result *result = result_new(kind, &lease->delivery, lease->token);
 
+    result->place = lease->place;
     result->duration = reply->duration;
     result->status_code = reply->exchange.status;
     result->detail = describe(reply);

@@ -8,8 +8,6 @@
 #include "sql/embedded.h"
 #include "store/encryption.h"
 
-/* A round costs much the same for one delivery as for a hundred, so rounds keep this far apart. */
-#define ROUND_GAP (10 * MILLISECOND)
 #define IDLE_POLL_GAP (100 * MILLISECOND)
 #define REJOIN_GAP (100 * MILLISECOND)
 
@@ -119,8 +117,7 @@ static void read_round(const struct round *round, const struct db_result *result
 
     read_cursor(dispatcher, db_rows_of(result, round->cursor_set));
     if (round->claim)
-        session->claim_at =
-            session->started_at + (claim_read(round->claim, result) ? 0 : ROUND_GAP);
+        session->claim_at = session->started_at + claim_read(round->claim, result);
 
     bool news = read_news(dispatcher, db_rows_of(result, round->cursor_set + 1),
                           db_rows_of(result, round->cursor_set + 2));

@@ -9,6 +9,9 @@
 #include "base/timer.h"
 #include "db/pool.h"
 
+/* A round costs much the same for one delivery as for a dozen, so rounds keep this far apart. */
+#define ROUND_GAP (10 * MILLISECOND)
+
 struct dispatcher;
 
 enum session_state {

@@ -8,7 +8,7 @@ enum {
     MOST_WAITING = 10 * BATCH_SIZE
 };
 
-#define LINGER (20 * MILLISECOND)
+#define LINGER (40 * MILLISECOND)
 #define RETRY_GAP (100 * MILLISECOND)
 
 static const struct result *oldest(const struct settler *settler)

@@ -18,7 +18,7 @@
 #define ACCEPT_PAUSE (10 * MILLISECOND)
 
 /* Bounds a request's headers. MHD clears it after each request, so more would cost time. */
-#define CONNECTION_MEMORY (32 * KIB)
+#define CONNECTION_MEMORY (16 * KIB)
 
 /* Uploads that merely compete should get a 503, not a reset. An answer cannot be refused, so only
  * displacing others soon keeps their memory bounded. */

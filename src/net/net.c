@@ -96,3 +96,8 @@ unsigned net_idle_connections(const struct net *net, const struct url *url)
 {
     return pools_idle_connections(net->pools, url->origin);
 }
+
+void net_expect(struct net *net, const struct url *url, int change)
+{
+    pools_expect(net->pools, url->origin, change);
+}

@@ -68,5 +68,9 @@ void net_change_policy(struct net *net, struct tls *trust,
 /* Starts at once and queues nothing: the caller limits how many are in flight. */
 void net_send(struct net *net, const struct net_request *request, net_done *done, void *arg);
 
-/* About how many requests to the URL's origin could start now on connections already open. */
+/* About how many requests to the URL's origin could start now on connections already open,
+ * beyond those expected. */
 unsigned net_idle_connections(const struct net *net, const struct url *url);
+
+/* Changes the number of requests that are about to be sent to the URL's origin. */
+void net_expect(struct net *net, const struct url *url, int change);

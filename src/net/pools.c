@@ -28,6 +28,7 @@ struct origin {
     struct route route;
     struct list shelves[SHELF_COUNT];
     unsigned idle;
+    unsigned expected; /* too low at worst: those from before it had a pool are not counted */
 };
 
 static struct pools *owner_of(const struct pool *pool)
@@ -253,7 +254,15 @@ unsigned pools_idle_connections(const struct pools *pools, const char *origin_na
 {
     struct origin *origin = MAP_FIND(&pools->origins, span_of(origin_name), struct origin, entry);
 
-    return origin ? origin->idle : 0;
+    return origin ? origin->idle - MIN(origin->idle, origin->expected) : 0;
+}
+
+void pools_expect(struct pools *pools, const char *origin_name, int change)
+{
+    struct origin *origin = MAP_FIND(&pools->origins, span_of(origin_name), struct origin, entry);
+
+    if (origin)
+        origin->expected = (unsigned)MAX((int)origin->expected + change, 0);
 }
 
 struct pools *pools_new(struct event_base *loop, const struct tls *tls, const struct proxy *proxy,

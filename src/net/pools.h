@@ -44,3 +44,4 @@ void pools_retire_all(struct pools *pools);
 bool pools_shed(struct pools *pools);
 
 unsigned pools_idle_connections(const struct pools *pools, const char *origin_name);
+void pools_expect(struct pools *pools, const char *origin_name, int change);

@@ -79,43 +79,45 @@ static struct seat *next_seat(struct scheduler *scheduler, usec now)
     return NULL;
 }
 
-static void grant(struct scheduler *scheduler, struct seat *seat, struct round_limits *left,
+/* False if work that is known to be due has to wait. No connection is opened on a guess. */
+static bool grant(struct scheduler *scheduler, struct seat *seat, struct round_limits *left,
                   usec now)
 {
-    if (seat->granted == 0) {
-        seat->warm = scheduler->count_warm(seat);
-        seat->grant_cost = MAX(seat->cost, 1);
-    }
+    unsigned effort = scheduler->reserve(seat);
+    bool known = seat->granted < MAX(seat->demand, 1);
+    bool granted = effort == 0 || (known && left->effort > 0);
 
-    bool cold = seat->granted >= seat->warm;
-    bool refused = cold && left->handshakes == 0;
-    if (!refused) {
-        left->handshakes -= cold;
+    if (seat->granted == 0)
+        seat->grant_cost = MAX(seat->cost, 1);
+    if (granted) {
+        left->effort -= MIN(effort, left->effort);
         left->requests--;
         seat->granted++;
+        seat->warm += effort == 0;
     }
     if (!seat->in_round.list)
-        list_append(refused ? &scheduler->deferred : &scheduler->round, &seat->in_round);
-    file(scheduler, seat, !refused && could_use_more(seat, now), now);
+        list_append(granted ? &scheduler->round : &scheduler->deferred, &seat->in_round);
+    file(scheduler, seat, granted && could_use_more(seat, now), now);
+    return granted || !known;
 }
 
 static void dismiss(struct scheduler *scheduler, struct list *seats, usec now)
 {
     for (struct seat *seat; (seat = LIST_TAKE(seats, struct seat, in_round));) {
-        seat->granted = 0;
+        seat->granted = seat->warm = 0;
         scheduler_review(scheduler, seat, now);
     }
 }
 
 bool scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now)
 {
+    bool left_out = false;
+
     ring_alarms(scheduler, now);
     for (struct seat *seat; limits.requests > 0 && (seat = next_seat(scheduler, now));)
-        grant(scheduler, seat, &limits, now);
-
-    bool deferred = scheduler->deferred.count > 0;
+        left_out |= !grant(scheduler, seat, &limits, now);
     dismiss(scheduler, &scheduler->deferred, now);
-    return deferred;
+    return left_out;
 }
 
 void scheduler_end_round(struct scheduler *scheduler, usec now)

@@ -19,26 +19,27 @@ struct seat {
 
     unsigned granted;    /* requests, in this round */
     unsigned grant_cost; /* slots set aside for each */
-    unsigned warm;       /* how many of them need no TLS handshake */
+    unsigned warm;       /* how many of them have an open connection reserved */
     unsigned holding;    /* slots, for requests in flight on this daemon */
     struct link in_round;
     struct fair_member member;
     struct heap_node alarm;
 };
 
-/* Zeroed but for `fair.capacity` and `count_warm`. */
+/* Zeroed but for `fair.capacity` and `reserve`. */
 struct scheduler {
     struct fair fair;
-    /* How many requests the endpoint could start without a TLS handshake. */
-    unsigned (*count_warm)(struct seat *seat);
+    /* Reserves an open connection for one more request and gives 0; else the effort of opening one.
+     * Endpoints may share connections. The caller gives back a seat's `warm` as the round ends. */
+    unsigned (*reserve)(struct seat *seat);
     struct heap alarms;
     struct list round;    /* of seats with a grant */
-    struct list deferred; /* of seats that found the round's handshakes used up */
+    struct list deferred; /* of seats that would need a connection, and get none in this round */
 };
 
 struct round_limits {
     unsigned requests;
-    unsigned handshakes;
+    unsigned effort; /* for opening connections */
 };
 
 /* After every seat has left. */
@@ -50,7 +51,7 @@ void scheduler_leave(struct scheduler *scheduler, struct seat *seat);
 
 void scheduler_review(struct scheduler *scheduler, struct seat *seat, usec now);
 
-/* Fills `round`. True if some seat was left out for want of a handshake. */
+/* Fills `round`. True if work was left out because the effort ran out. */
 bool scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now);
 void scheduler_end_round(struct scheduler *scheduler, usec now);
 

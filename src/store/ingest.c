@@ -2,6 +2,7 @@
 
 #include "base/list.h"
 #include "base/mem.h"
+#include "base/random.h"
 #include "base/timer.h"
 #include "db/pool.h"
 #include "sql/embedded.h"
@@ -39,9 +40,11 @@ struct ingest {
     struct db *shared; /* one batch at a time */
     struct db *bulk;
     struct db *alone; /* may wait for other transactions */
+    ingest_watcher *watch;
+    void *watch_arg;
     struct list waiting;
     bool committing;
-    size_t expected;
+    size_t publishers; /* that were waiting as the last commit ended */
     usec linger_until;
     struct timer next_batch;
     size_t open_events, open_bytes;
@@ -122,6 +125,17 @@ static void bind_events(struct db_call *call, const struct batch *batch)
     }
 }
 
+static void bind_random(struct db_call *call, size_t count)
+{
+    struct db_argument *column = db_bind_array(call, "random", DB_INT64);
+    int64_t *bits = mem_zalloc(count, sizeof *bits);
+
+    random_bytes(bits, count * sizeof *bits);
+    for (size_t i = 0; i < count; i++)
+        db_add_number(column, bits[i] / 2); /* which keeps it from being NEVER */
+    free(bits);
+}
+
 static struct batch *batch_new(struct ingest *ingest, struct db *db)
 {
     struct batch *batch = NEW(struct batch);
@@ -148,6 +162,7 @@ static void batch_send(struct batch *batch)
     db_call_add(call, &sql_events_accept);
     db_bind_bool(call, "shared", !alone);
     bind_events(call, batch);
+    bind_random(call, batch->count);
     db_submit(batch->db, call, on_batch_done, batch);
 }
 
@@ -159,31 +174,55 @@ static void send_by_itself(struct ingest *ingest, struct db *db, struct submissi
     batch_send(batch);
 }
 
-static void hand_out_receipts(struct batch *batch, struct db_rows rows)
+static void show_to_watcher(const struct ingest *ingest, const json_t *event,
+                            const struct receipt *receipt)
 {
-    struct receipt *receipts = mem_zalloc(batch->count, sizeof *receipts);
-    bool *given = mem_zalloc(batch->count, sizeof *given);
-    size_t first = 0;
+    if (receipt->duplicate || receipt->deliveries == 0 || member(event, "deliver_at").data)
+        return;
+
+    const struct payload payload = {.event_id = receipt->event_id,
+                                    .type = member(event, "type").data,
+                                    .timestamp = receipt->timestamp,
+                                    .idempotency_key = member(event, "idempotency_key").data,
+                                    .data = member(event, "data")};
+    ingest->watch(&payload, receipt->deliveries, ingest->watch_arg);
+}
+
+/* An event that was set aside gets none, and is left zeroed. */
+static struct receipt *read_receipts(struct db_rows rows, size_t count)
+{
+    struct receipt *receipts = mem_zalloc(count, sizeof *receipts);
 
     while (db_next(&rows)) {
-        size_t item = (size_t)db_read_int(&rows);
+        struct receipt *receipt = &receipts[db_read_int(&rows) - 1];
 
-        receipts[item].event_id = db_read_uuid(&rows);
-        receipts[item].deliveries = (unsigned)db_read_int(&rows);
-        receipts[item].duplicate = db_read_bool(&rows);
-        given[item] = true;
+        receipt->event_id = db_read_uuid(&rows);
+        receipt->deliveries = (unsigned)db_read_int(&rows);
+        receipt->timestamp = db_read_time(&rows);
+        receipt->duplicate = receipt->timestamp == NEVER;
     }
-    LIST_EACH (submission, &batch->submissions, struct submission, link) {
-        size_t count = submission->count;
+    return receipts;
+}
 
-        if (given[first])
-            finish(batch->ingest, submission, &receipts[first], NULL);
-        else
-            send_by_itself(batch->ingest, batch->ingest->alone, submission);
-        first += count;
+static void hand_out_receipts(struct batch *batch, struct db_rows rows)
+{
+    struct ingest *ingest = batch->ingest;
+    struct receipt *receipts = read_receipts(rows, batch->count);
+    const struct receipt *next = receipts;
+
+    LIST_EACH (submission, &batch->submissions, struct submission, link) {
+        const struct receipt *own = next;
+
+        next += submission->count;
+        if (uuid_compare(&own->event_id, &(struct uuid){0}) == 0) {
+            send_by_itself(ingest, ingest->alone, submission);
+            continue;
+        }
+        for (size_t i = 0; i < submission->count; i++)
+            show_to_watcher(ingest, json_array_get(submission->events, i), &own[i]);
+        finish(ingest, submission, own, NULL);
     }
     free(receipts);
-    free(given);
 }
 
 /* A time-out, a deadlock or an error that nobody foresaw may be the doing of one request. */
@@ -219,7 +258,7 @@ static void schedule_batch(struct ingest *ingest)
 {
     if (ingest->committing || ingest->waiting.count == 0)
         return;
-    if (ingest->waiting.count >= ingest->expected)
+    if (ingest->waiting.count >= MIN(ingest->publishers, PLENTY))
         timer_hasten(&ingest->next_batch, 0); /* after the rest of this turn's requests */
     else if (!timer_is_set(&ingest->next_batch))
         timer_set(&ingest->next_batch, ingest->linger_until - clock_monotonic());
@@ -232,7 +271,7 @@ static void on_batch_done(const struct db_result *result, void *arg)
 
     if (batch->db == ingest->shared) {
         ingest->committing = false;
-        ingest->expected = MIN(batch->submissions.count + ingest->waiting.count, PLENTY);
+        ingest->publishers = batch->submissions.count + ingest->waiting.count;
         ingest->linger_until = clock_monotonic() + LINGER;
         schedule_batch(ingest);
     }
@@ -269,7 +308,10 @@ static void start_batch(void *arg)
         return;
 
     struct batch *batch = batch_new(ingest, ingest->shared);
-    while (ingest->waiting.first && batch->count < BATCH_EVENTS && batch->bytes < BATCH_BYTES)
+    /* With every publisher in one batch, the daemon and the database would take turns to idle. */
+    size_t most = CLAMP(MAX(ingest->publishers, ingest->waiting.count) / 2, PLENTY, BATCH_EVENTS);
+    while (ingest->waiting.first && batch->submissions.count < most &&
+           batch->count < BATCH_EVENTS && batch->bytes < BATCH_BYTES)
         batch_add(batch, LIST_TAKE(&ingest->waiting, struct submission, link));
     ingest->committing = true;
     batch_send(batch);
@@ -313,13 +355,16 @@ static struct db *open_pool(struct event_base *loop, const char *url, const char
                                              .fixed_plans = true});
 }
 
-struct ingest *ingest_new(struct event_base *loop, const char *database_url)
+struct ingest *ingest_new(struct event_base *loop, const char *database_url, ingest_watcher *watch,
+                          void *arg)
 {
     struct ingest *ingest = NEW(struct ingest);
 
     ingest->shared = open_pool(loop, database_url, "ingest", 1, SHARED_DEADLINE);
     ingest->bulk = open_pool(loop, database_url, "bulk ingest", 2, 2 * SHARED_DEADLINE);
     ingest->alone = open_pool(loop, database_url, "waiting ingest", 4, ALONE_DEADLINE);
+    ingest->watch = watch;
+    ingest->watch_arg = arg;
     timer_init(&ingest->next_batch, loop, start_batch, ingest);
     return ingest;
 }

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
-#include "base/id.h"
+#include "store/payload.h"
 
 struct event_base;
 struct ingest;
@@ -16,13 +16,18 @@ struct receipt {
     struct uuid event_id;
     unsigned deliveries;
     bool duplicate;
+    usec timestamp; /* unless it is a duplicate */
 };
 
 /* Runs exactly once, perhaps inside ingest_submit(). Gives either a receipt for each event, in
  * order, or an error; both are borrowed. */
 typedef void ingest_done(const struct receipt *receipts, const struct error *err, void *arg);
 
-struct ingest *ingest_new(struct event_base *loop, const char *database_url);
+/* Is shown each new event whose deliveries are due at once, when it has been committed. */
+typedef void ingest_watcher(const struct payload *payload, unsigned deliveries, void *arg);
+
+struct ingest *ingest_new(struct event_base *loop, const char *database_url, ingest_watcher *watch,
+                          void *arg);
 void ingest_free(struct ingest *ingest); /* fails what is open; accepts NULL */
 
 /* Stores all of `events` or none. It is an array of objects whose fields have been checked, with

@@ -20,10 +20,11 @@ struct fingerprinter {
 struct job {
     struct link link;
     struct fingerprinter *fingerprinter;
-    struct payload payload; /* owns its strings */
+    struct payload payload;
     struct fingerprint fingerprint;
     fingerprinted *done;
     void *arg;
+    char strings[];
 };
 
 struct payload payload_read(struct db_rows *row)
@@ -39,6 +40,35 @@ struct payload payload_read(struct db_rows *row)
     return payload;
 }
 
+size_t payload_strings_size(const struct payload *payload)
+{
+    return span_of(payload->type).size + 1 + span_of(payload->idempotency_key).size + 1 +
+           span_of(payload->key_fields).size + 1 + payload->data.size + 1;
+}
+
+static const char *put(char **room, struct span bytes)
+{
+    char *copy = *room;
+
+    if (!bytes.data)
+        return NULL;
+    memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    *room += bytes.size + 1;
+    return copy;
+}
+
+struct payload payload_copy(const struct payload *payload, char *room)
+{
+    struct payload copy = *payload;
+
+    copy.type = put(&room, span_of(payload->type));
+    copy.idempotency_key = put(&room, span_of(payload->idempotency_key));
+    copy.key_fields = put(&room, span_of(payload->key_fields));
+    copy.data.data = put(&room, payload->data);
+    return copy;
+}
+
 static void work_out(void *arg)
 {
     struct job *job = arg;
@@ -50,33 +80,11 @@ static void work_out(void *arg)
     json_decref(key_fields);
 }
 
-static struct payload copy_of(const struct payload *payload)
-{
-    struct payload copy = *payload;
-
-    copy.type = mem_strdup(payload->type);
-    copy.idempotency_key = mem_strdup(payload->idempotency_key);
-    copy.data.data = mem_copy(payload->data.data, payload->data.size);
-    copy.key_fields = mem_strdup(payload->key_fields);
-    return copy;
-}
-
-static void job_free(void *arg)
-{
-    struct job *job = arg;
-
-    free((char *)job->payload.type);
-    free((char *)job->payload.idempotency_key);
-    free((char *)job->payload.data.data);
-    free((char *)job->payload.key_fields);
-    free(job);
-}
-
 static void on_worked_out(void *arg);
 
 static void start_next(struct fingerprinter *fingerprinter)
 {
-    static const struct task_steps steps = {work_out, on_worked_out, job_free};
+    static const struct task_steps steps = {work_out, on_worked_out, free};
     struct job *next = LIST_ITEM(fingerprinter->jobs.first, struct job, link);
 
     if (next && !fingerprinter->task)
@@ -106,10 +114,10 @@ void fingerprinter_submit(struct fingerprinter *fingerprinter, const struct payl
     } else if (fingerprinter->bytes + payload->data.size > MOST_WAITING) {
         done(NULL, arg);
     } else {
-        struct job *job = NEW(struct job);
+        struct job *job = mem_zalloc(1, sizeof *job + payload_strings_size(payload));
 
-        *job = (struct job){
-            .fingerprinter = fingerprinter, .payload = copy_of(payload), .done = done, .arg = arg};
+        *job = (struct job){.fingerprinter = fingerprinter, .done = done, .arg = arg};
+        job->payload = payload_copy(payload, job->strings);
         list_append(&fingerprinter->jobs, &job->link);
         fingerprinter->bytes += payload->data.size;
         start_next(fingerprinter);
@@ -134,7 +142,7 @@ void fingerprinter_free(struct fingerprinter *fingerprinter)
         if (fingerprinter->task)
             task_abandon(fingerprinter->task);
         else
-            job_free(job);
+            free(job);
         fingerprinter->task = NULL;
     }
     free(fingerprinter);

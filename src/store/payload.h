@@ -20,6 +20,10 @@ struct payload {
 /* Reads a row of sql_events_load. */
 struct payload payload_read(struct db_rows *row);
 
+/* A copy whose strings lie in `room`, which must have payload_strings_size() bytes. */
+struct payload payload_copy(const struct payload *payload, char *room);
+size_t payload_strings_size(const struct payload *payload);
+
 /* Runs exactly once. `payload` is NULL if too much was waiting, or the fingerprinter is freed. */
 typedef void fingerprinted(const struct payload *payload, void *arg);
 

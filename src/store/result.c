@@ -52,6 +52,7 @@ struct result_columns result_bind_columns(struct db_call *call)
         .result_ids = db_bind_array(call, "result_ids", DB_TEXT),
         .bodies = db_bind_array(call, "bodies", DB_BYTES),
         .truncated = db_bind_array(call, "truncated", DB_BOOL),
+        .places = db_bind_array(call, "places", DB_PLACE),
     };
 }
 
@@ -73,6 +74,7 @@ void result_add_row(const struct result_columns *columns, const struct result *r
     db_add_text(columns->result_ids, result->result_id);
     db_add_bytes(columns->bodies, result->status_code ? buf_span(&result->body) : span_of(NULL));
     db_add_number(columns->truncated, result->truncated);
+    db_add_number(columns->places, result->place);
 }
 
 static struct result_columns add_query(struct db_call *call, const struct sql_query *query)

@@ -20,6 +20,7 @@ struct result {
     enum result_kind kind;
     struct delivery_id delivery;
     int64_t token;
+    int64_t place; /* where a success expects its row */
     /* Static. An attempt's outcome, a look-up's answer, or for a release the reason to stop, if
      * any. */
     const char *outcome;
@@ -44,7 +45,7 @@ char *result_text(struct span bytes);
 /* Results as the arguments of a query, an array for each member. */
 struct result_columns {
     struct db_argument *event_ids, *endpoint_ids, *tokens, *outcomes, *errors, *delays, *durations;
-    struct db_argument *waits, *status_codes, *details, *result_ids, *bodies, *truncated;
+    struct db_argument *waits, *status_codes, *details, *result_ids, *bodies, *truncated, *places;
 };
 
 struct result_columns result_bind_columns(struct db_call *call);

@@ -240,12 +240,13 @@ def test_a_shared_batch_sets_aside_only_what_must_wait(api, app, shared_database
     publish(app, api, idempotency_key="held")
     batch = """
         SELECT item, event_id::text = %s FROM hookd.accept(ARRAY(
-            SELECT (n - 1, n, hookd.new_event_id(), %s, 'order.paid', '{}', key,
+            SELECT (n, n, hookd.new_event_id(), %s, 'order.paid', key,
                     NULL, NULL, NULL, NULL, NULL)::hookd.new_event
-              FROM unnest(ARRAY['held', 'old', 'new', NULL]) WITH ORDINALITY keys (key, n)), true)
+              FROM unnest(ARRAY['held', 'old', 'new', NULL]) WITH ORDINALITY keys (key, n)),
+            array_fill('{}'::bytea, ARRAY[4]), true)
          ORDER BY item
     """
-    assert shared_database.sql(batch, [old, api.tenant]) == [(1, True), (2, False), (3, False)]
+    assert shared_database.sql(batch, [old, api.tenant]) == [(2, True), (3, False), (4, False)]
 
 
 def test_nobody_may_publish_until_granted_or_once_revoked(api, shared_database):

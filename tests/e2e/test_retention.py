@@ -13,11 +13,12 @@ pytestmark = pytest.mark.settings(retry_schedule="none", retention="forever")
 
 ACCEPT_OLD = """
     SELECT event_id::text FROM hookd.accept(ARRAY(
-        SELECT (n - 1, 0, (left(hookd.first_event_id(now() - %(days)s * interval '1 day')::text, 14)
-                           || right(hookd.new_event_id()::text, 22))::uuid,
-                %(tenant)s::text, 'order.paid', '{"old": true}', %(key)s::text,
+        SELECT (n, 0, (left(hookd.first_event_id(now() - %(days)s * interval '1 day')::text, 14)
+                       || right(hookd.new_event_id()::text, 22))::uuid,
+                %(tenant)s::text, 'order.paid', %(key)s::text,
                 NULL, NULL, NULL, NULL, NULL)::hookd.new_event
-          FROM generate_series(1, %(count)s) n), false)"""
+          FROM generate_series(1, %(count)s) n),
+        array_fill('{"old": true}'::bytea, ARRAY[%(count)s]), false)"""
 STEP = "SELECT hookd.step_day(5)"
 HISTORY_HOLDERS = """
     SELECT pid FROM pg_locks l JOIN pg_database d ON d.oid = l.database

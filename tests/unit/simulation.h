@@ -54,9 +54,9 @@ struct world {
     unsigned slots, peak_slots, largest_cost;
 };
 
-static inline unsigned sim_count_warm(struct seat *seat)
+static inline unsigned sim_reserve(struct seat *seat)
 {
-    return CONTAINER_OF(seat, struct customer, seat)->cold ? 0 : UINT_MAX;
+    return CONTAINER_OF(seat, struct customer, seat)->cold;
 }
 
 static inline struct world *sim_new(unsigned slots, uint64_t seed)
@@ -64,7 +64,7 @@ static inline struct world *sim_new(unsigned slots, uint64_t seed)
     struct world *world = NEW(struct world);
 
     world->scheduler.fair.capacity = slots;
-    world->scheduler.count_warm = sim_count_warm;
+    world->scheduler.reserve = sim_reserve;
     world->now = SIM_START;
     world->seed = seed;
     return world;

@@ -32,6 +32,21 @@ static void hang(struct rig *rig, struct receiver *to, struct result *result)
     RUN_UNTIL(rig, to->next_count == 0);
 }
 
+NET_TEST(an_idle_connection_is_counted_for_one_request_only)
+{
+    struct url url = url_to(&rig->receiver, BY_ADDRESS);
+
+    net_expect(rig->net, &url, 1);
+    burst(rig, &rig->receiver, BY_ADDRESS, 1);
+    net_expect(rig->net, &url, -1);
+    assert_int_equal(idle(rig, &rig->receiver), 1);
+    net_expect(rig->net, &url, 2);
+    assert_int_equal(idle(rig, &rig->receiver), 0);
+    net_expect(rig->net, &url, -2);
+    assert_int_equal(idle(rig, &rig->receiver), 1);
+    url_free(&url);
+}
+
 NET_TEST(connections_are_reused_over_several_pools)
 {
     assert_int_equal(idle(rig, &rig->receiver), 0);
@@ -356,6 +371,7 @@ NET_TEST(bad_options_are_named)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        net_test(an_idle_connection_is_counted_for_one_request_only),
         net_test(connections_are_reused_over_several_pools),
         net_test(the_longest_unused_pool_makes_room),
         net_test(a_hanging_request_does_not_keep_its_idle_neighbours_open),

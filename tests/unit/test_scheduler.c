@@ -125,6 +125,25 @@ TEST(handshakes_wait_their_turn_and_delay_no_open_connection)
     sim_free(world);
 }
 
+TEST(a_round_opens_connections_only_for_work_that_is_known)
+{
+    struct world *world = sim_new(1000, 1);
+    struct seat *seat = &sim_add(world, 1, (struct customer){.cold = true})->seat;
+
+    for (unsigned effort = 1; effort <= 3; effort++) {
+        seat->demand = 2;
+        seat->work_at = world->now;
+        scheduler_review(&world->scheduler, seat, world->now);
+
+        bool left_out =
+            scheduler_plan(&world->scheduler, (struct round_limits){500, effort}, world->now);
+        assert_int_equal(seat->granted, MIN(effort, 2));
+        assert_int_equal(left_out, effort < 2);
+        scheduler_end_round(&world->scheduler, world->now);
+    }
+    sim_free(world);
+}
+
 TEST(tenants_share_equally_however_many_endpoints_they_have)
 {
     const struct customer busy = {.backlog = PLENTY, .takes = 100 * MILLISECOND, .status = 200};
@@ -232,6 +251,7 @@ int main(void)
         cmocka_unit_test(slow_successes_leave_room_beside_hangs),
         cmocka_unit_test(large_payloads_count_for_their_size),
         cmocka_unit_test(a_newcomer_gets_a_slot_at_once_among_hung_tenants),
+        cmocka_unit_test(a_round_opens_connections_only_for_work_that_is_known),
         cmocka_unit_test(handshakes_wait_their_turn_and_delay_no_open_connection),
         cmocka_unit_test(tenants_share_equally_however_many_endpoints_they_have),
         cmocka_unit_test(a_receiver_that_was_down_gets_a_few_probes_then_a_ramp_then_everything),
