@@ -1,4 +1,10 @@
 -- What every later table and query builds on: shared settings, refusals, ids and visibility.
+--
+-- Daemons of different releases share a database, so these classes of advisory lock never change:
+--
+--   1752132400  migrating           1752132403  reopening deliveries   1752132412  roll-ups
+--   1752132401  a shard's owner     1752132410  an encryption key      1752132413  history
+--   1752132402  a live dispatcher   1752132411  alerts                 1752132499  a quick session
 
 -- The settings that the database itself applies. Each daemon writes its own as it starts.
 CREATE TABLE hookd.settings (
@@ -76,3 +82,15 @@ CREATE FUNCTION hookd.accepted_within(event_id uuid, since timestamptz, until ti
 RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN (since IS NULL OR event_id >= hookd.first_event_id(since))
    AND (until IS NULL OR event_id < hookd.first_event_id(until));
+
+CREATE FUNCTION hookd.jitter(gap interval) RETURNS interval LANGUAGE sql VOLATILE
+RETURN make_interval(secs => date_part('epoch', gap) * (0.8 + 0.4 * random()));
+
+CREATE FUNCTION hookd.count_in_words(count bigint, unit text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN count::text || ' ' || unit || CASE WHEN count = 1 THEN '' ELSE 's' END;
+
+CREATE FUNCTION hookd.age_in_words(moment timestamptz) RETURNS text LANGUAGE sql STABLE STRICT
+RETURN (SELECT hookd.count_in_words(greatest(0, floor(age / seconds))::bigint, unit)
+          FROM date_part('epoch', now() - moment) AS age,
+               (VALUES ('day', 86400), ('hour', 3600), ('minute', 60), ('second', 1)) units (unit, seconds)
+         WHERE age >= seconds OR seconds = 1 ORDER BY seconds DESC LIMIT 1);

@@ -7,7 +7,7 @@ CREATE TABLE hookd.tenants (
     metadata   json,
     created_at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
-CREATE INDEX ON hookd.tenants (created_at, tenant);
+CREATE INDEX tenants_by_age ON hookd.tenants (created_at, tenant);
 
 CREATE DOMAIN hookd.guarantee AS text CHECK (VALUE IN ('at_least_once', 'at_most_once', 'reconcile'));
 
@@ -22,7 +22,7 @@ CREATE TABLE hookd.event_types (
     guarantee      hookd.guarantee,
     created_at     timestamptz NOT NULL DEFAULT clock_timestamp()
 );
-CREATE INDEX ON hookd.event_types (created_at, name);
+CREATE INDEX event_types_by_age ON hookd.event_types (created_at, name);
 
 -- A column marked "sealed" holds what src/policy/vault.h writes.
 CREATE TABLE hookd.endpoints (
@@ -58,7 +58,7 @@ CREATE TABLE hookd.endpoints (
     description           text,
     metadata              json,
 
-    -- The triggers below keep the rest.
+    -- Triggers keep the rest.
     type_patterns         text[], -- event_types, for LIKE
     version               integer NOT NULL DEFAULT 1,
     revision              integer NOT NULL DEFAULT 1,
@@ -66,13 +66,20 @@ CREATE TABLE hookd.endpoints (
     paused_at             timestamptz,
     paused_for            interval NOT NULL DEFAULT '0', -- all earlier pauses together
     created_at            timestamptz NOT NULL DEFAULT clock_timestamp(),
-    updated_at            timestamptz NOT NULL DEFAULT clock_timestamp()
+    updated_at            timestamptz NOT NULL DEFAULT clock_timestamp(),
+    sealed_with           text[] -- the keys that the sealed values are under, and "plain"
 );
-CREATE INDEX ON hookd.endpoints (tenant, id) WHERE status <> 'deleted';
-CREATE INDEX ON hookd.endpoints (status, id) WHERE status IN ('paused', 'disabled');
-CREATE UNIQUE INDEX ON hookd.endpoints (tenant, external_id)
+CREATE INDEX endpoints_by_tenant ON hookd.endpoints (tenant, id) WHERE status <> 'deleted';
+CREATE INDEX endpoints_inactive ON hookd.endpoints (status, id) WHERE status IN ('paused', 'disabled');
+CREATE UNIQUE INDEX endpoints_by_external_id ON hookd.endpoints (tenant, external_id)
     WHERE external_id IS NOT NULL AND status <> 'deleted';
-CREATE INDEX ON hookd.endpoints (txid);
+CREATE INDEX endpoints_discover ON hookd.endpoints (txid);
+CREATE INDEX endpoints_by_seal ON hookd.endpoints (sealed_with);
+CREATE INDEX endpoints_deleted ON hookd.endpoints (updated_at) WHERE status = 'deleted';
+-- Statistics would keep samples of values from before encryption was turned on.
+ALTER TABLE hookd.endpoints
+    ALTER secret SET STATISTICS 0, ALTER old_secrets SET STATISTICS 0, ALTER headers SET STATISTICS 0,
+    ALTER url_credentials SET STATISTICS 0, ALTER reconcile_credentials SET STATISTICS 0;
 
 -- Where and in what shape requests went. An attempt names its revision instead of repeating them.
 CREATE TABLE hookd.endpoint_revisions (
@@ -100,6 +107,11 @@ CREATE TABLE hookd.endpoint_health (
     notified_at     timestamptz,                -- of these failures
     alerted_since   timestamptz                 -- of an outage whose end is yet to be told; outlasts a reset
 ) WITH (fillfactor = 70);
+-- A streak of failures leaves failing_since alone, so saving one stays a HOT update.
+CREATE INDEX endpoint_health_failing_by_age ON hookd.endpoint_health (failing_since)
+    WHERE failing_since IS NOT NULL;
+CREATE INDEX endpoint_health_failing ON hookd.endpoint_health (endpoint_id)
+    WHERE failing_since IS NOT NULL;
 
 CREATE FUNCTION hookd.type_patterns(event_types text[]) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT
 RETURN ARRAY(SELECT replace(regexp_replace(name, '([\\%_])', '\\\1', 'g'), '*', '_%')

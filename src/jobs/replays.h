@@ -1,4 +1,4 @@
-/* replays.h: drives bulk replays and purges. The work itself is in 0008_replays.sql. */
+/* replays.h: drives bulk replays and purges. The work itself is in 0013_replays.sql. */
 #pragma once
 
 #include "jobs/job.h"

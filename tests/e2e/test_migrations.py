@@ -32,6 +32,16 @@ def test_migrate_makes_the_schema_and_can_be_run_again(database, start_hookd):
     api.get(f"/v1/events/{event}").expect(200)
 
 
+def test_every_table_can_be_changed_in_a_database_that_publishes_all_its_tables(database):
+    migrate(database)
+    with psycopg.connect(database.superuser_url) as connection:
+        connection.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+
+    tables = database.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'hookd'")
+    assert ("tallies",) in tables
+    database.sql("".join(f"DELETE FROM hookd.{table};" for (table,) in tables))
+
+
 def test_all_that_it_makes_is_in_its_own_schema(database):
     database.sql("CREATE TABLE public.events (the_applications_own int)")
     migrate(database)

@@ -13,6 +13,8 @@ CREATE TABLE hookd.tallies (
     durations    integer[]                   -- for the outcomes of attempts
 ) WITH (toast_tuple_target = 8160, vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0,
         autovacuum_vacuum_threshold = 10000);
+-- Without a key, its rows could not be deleted in a database that publishes all its tables.
+ALTER TABLE hookd.tallies REPLICA IDENTITY FULL;
 -- A tally lives for seconds, which does not repay compressing it.
 ALTER TABLE hookd.tallies ALTER tenants SET STORAGE EXTERNAL, ALTER endpoint_ids SET STORAGE EXTERNAL,
                           ALTER durations SET STORAGE EXTERNAL;
@@ -41,16 +43,13 @@ CREATE TABLE hookd.rollups (
     counts      hookd.counts NOT NULL,
     PRIMARY KEY (endpoint_id, tenant, start, step)
 ) WITH (fillfactor = 85);
-CREATE INDEX ON hookd.rollups (step, start);
+CREATE INDEX rollups_by_step ON hookd.rollups (step, start);
 
 -- What is older than `kept` moves to the `next` step. Only the levels matter in the last, 'past'.
 CREATE VIEW hookd.rollup_steps (step, width, usual_range, kept, next) AS
 VALUES ('minute', interval '1 minute', interval '1 hour', '3 hours', 'hour'),
        ('hour', '1 hour', '1 day', '8 days', 'day'),
        ('day', '1 day', '30 days', '400 days', 'past');
-
--- A streak of failures leaves this column alone, so saving one stays a HOT update.
-CREATE INDEX ON hookd.endpoint_health (endpoint_id) WHERE failing_since IS NOT NULL;
 
 CREATE FUNCTION hookd.duration_bounds() RETURNS integer[] LANGUAGE sql IMMUTABLE
 RETURN '{0,2,5,10,25,50,100,175,300,500,1000,2500,5000,10000,30000,120000}'::integer[];
@@ -86,35 +85,8 @@ END $$;
 
 CREATE AGGREGATE hookd.total(hookd.counts) (SFUNC = hookd.add_counts, STYPE = hookd.counts);
 
--- Triggers count the levels, so that no writer can forget to.
-
-CREATE FUNCTION hookd.tally_queued() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO hookd.tallies (measure, endpoint_ids)
-    SELECT CASE WHEN trigger IS NULL THEN 'routed' ELSE 'reopened' END, array_agg(endpoint_id)
-      FROM added GROUP BY trigger IS NULL;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER tally_queued AFTER INSERT ON hookd.queue REFERENCING NEW TABLE AS added
-    FOR EACH STATEMENT EXECUTE FUNCTION hookd.tally_queued();
-
--- Only a success removes a row that is still claimed.
-CREATE FUNCTION hookd.tally_closed() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO hookd.tallies (measure, endpoint_ids)
-    SELECT CASE WHEN claim_token IS NULL THEN hookd.status_after(stop_reason) ELSE 'delivered' END,
-           array_agg(endpoint_id)
-      FROM removed GROUP BY 1
-     UNION ALL
-    SELECT 'resolved', array_agg(endpoint_id) FROM removed WHERE unresolved HAVING count(*) > 0;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER tally_closed AFTER DELETE ON hookd.queue REFERENCING OLD TABLE AS removed
-    FOR EACH STATEMENT EXECUTE FUNCTION hookd.tally_closed();
-
--- For what is rare: counts the row once under each measure that the trigger names.
+-- Triggers count the levels, so that no writer can forget to. This one is for what is rare: it counts
+-- the row once under each measure that the trigger names.
 CREATE FUNCTION hookd.tally_row() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO hookd.tallies (measure, endpoint_ids)
@@ -122,10 +94,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE TRIGGER tally_unresolved AFTER UPDATE OF unresolved ON hookd.queue FOR EACH ROW
-    WHEN (NEW.unresolved AND NOT OLD.unresolved) EXECUTE FUNCTION hookd.tally_row('unresolved');
-CREATE TRIGGER tally_resolved AFTER UPDATE OF unresolved ON hookd.queue FOR EACH ROW
-    WHEN (OLD.unresolved AND NOT NEW.unresolved) EXECUTE FUNCTION hookd.tally_row('resolved');
 CREATE TRIGGER tally_dead_added AFTER INSERT ON hookd.closed_deliveries_kept FOR EACH ROW
     WHEN (NEW.status = 'dead') EXECUTE FUNCTION hookd.tally_row('dead_added');
 CREATE TRIGGER tally_dead_removed AFTER DELETE ON hookd.closed_deliveries_kept FOR EACH ROW

@@ -16,9 +16,9 @@ CREATE TABLE hookd.replays (
     created_at   timestamptz NOT NULL DEFAULT clock_timestamp(),
     finished_at  timestamptz
 );
-CREATE INDEX ON hookd.replays (tenant, id);
-CREATE INDEX ON hookd.replays (endpoint_id, id);
-CREATE INDEX ON hookd.replays (tenant) WHERE status = 'running';
+CREATE INDEX replays_by_tenant ON hookd.replays (tenant, id);
+CREATE INDEX replays_by_endpoint ON hookd.replays (endpoint_id, id);
+CREATE INDEX replays_running ON hookd.replays (tenant) WHERE status = 'running';
 
 -- One endpoint's share. Each goes at its own pace, so a stuck one holds up no other.
 CREATE TABLE hookd.replay_parts (
@@ -40,7 +40,7 @@ CREATE TABLE hookd.replay_parts (
     gap         interval NOT NULL DEFAULT '0',
     PRIMARY KEY (replay_id, endpoint_id)
 );
-CREATE INDEX ON hookd.replay_parts (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX replay_parts_due ON hookd.replay_parts (due_at) WHERE due_at IS NOT NULL;
 
 -- An event that the receiver always refuses must not go round for ever.
 CREATE FUNCTION hookd.deserves_auto_replay(dead hookd.closed_deliveries, outage_began timestamptz)
@@ -281,81 +281,6 @@ BEGIN
         PERFORM hookd.step_replay(part, NULL);
     END LOOP;
     PERFORM hookd.finish_replay(replay.id);
-END $$;
-
--- Times in which an endpoint may have lost events, until auto_replay has dealt with them. Rows are only
--- added while the dispatcher writes, so it never waits for one.
-CREATE TABLE hookd.outages (
-    endpoint_id bigint NOT NULL,
-    began_at    timestamptz NOT NULL,
-    ended_at    timestamptz, -- NULL while the endpoint is disabled
-    disabled    boolean NOT NULL
-);
-CREATE INDEX ON hookd.outages (endpoint_id);
-CREATE INDEX ON hookd.outages (ended_at) WHERE ended_at IS NOT NULL;
-CREATE INDEX ON hookd.closed_deliveries_kept (endpoint_id, closed_at) WHERE status = 'dead' AND closed_at IS NOT NULL;
-
-CREATE FUNCTION hookd.note_recovery() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO hookd.outages
-    SELECT id, OLD.failing_since, now(), false FROM hookd.endpoints WHERE id = NEW.endpoint_id AND auto_replay;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER note_recovery AFTER UPDATE ON hookd.endpoint_health FOR EACH ROW
-    WHEN (OLD.failing_since IS NOT NULL AND NEW.failing_since IS DISTINCT FROM OLD.failing_since)
-    EXECUTE FUNCTION hookd.note_recovery();
-
-CREATE FUNCTION hookd.note_disabling() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF NEW.status = 'disabled' AND OLD.status IS DISTINCT FROM 'disabled' THEN
-        INSERT INTO hookd.outages VALUES (NEW.id, now(), NULL, true);
-    ELSIF NEW.status <> 'disabled' AND OLD.status = 'disabled' THEN
-        UPDATE hookd.outages SET ended_at = now() WHERE endpoint_id = NEW.id AND ended_at IS NULL;
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER note_disabling AFTER INSERT OR UPDATE OF status ON hookd.endpoints FOR EACH ROW
-    EXECUTE FUNCTION hookd.note_disabling();
-
--- Turns one endpoint's ended outages into a replay, unless they cost nothing. The second of slack at
--- each end is for results that are written apart from the endpoint's health.
-CREATE FUNCTION hookd.start_auto_replay() RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    endpoint hookd.endpoints;
-    outage record;
-    replay hookd.replays;
-BEGIN
-    -- Given a plain join, a planner that has yet to see `outages` would read every endpoint.
-    SELECT e.* INTO endpoint
-      FROM hookd.outages o, LATERAL (SELECT * FROM hookd.endpoints WHERE id = o.endpoint_id OFFSET 0) e
-     WHERE o.ended_at < now() - interval '1 second' AND e.status <> 'disabled'
-       AND NOT EXISTS (SELECT FROM hookd.replays
-                        WHERE tenant = e.tenant AND status = 'running' AND endpoint_id = e.id
-                          AND outage_began IS NOT NULL)
-     LIMIT 1;
-    IF NOT FOUND THEN
-        RETURN false;
-    END IF;
-    -- Of several daemons, only the one that deletes the rows goes on.
-    PERFORM hookd.lock_for_reopening(endpoint.id);
-    WITH taken AS (DELETE FROM hookd.outages WHERE endpoint_id = endpoint.id AND ended_at IS NOT NULL RETURNING *)
-    SELECT min(began_at) - interval '1 second' AS began_at, bool_or(disabled) AS disabled INTO outage FROM taken;
-    IF endpoint.auto_replay AND endpoint.status <> 'deleted' AND (outage.disabled OR EXISTS (
-        SELECT FROM hookd.closed_deliveries c
-         WHERE endpoint_id = endpoint.id AND status = 'dead' AND kept AND closed_at >= outage.began_at
-           AND hookd.deserves_auto_replay(c, outage.began_at))) THEN
-        INSERT INTO hookd.replays (endpoint_id, kind, tenant, selection, outage_began, since)
-        VALUES (endpoint.id, 'replay', endpoint.tenant,
-                CASE WHEN outage.disabled THEN 'undelivered' ELSE 'dead' END, outage.began_at,
-                least(outage.began_at, (SELECT hookd.event_time(event_id) - interval '1 ms' FROM hookd.closed_deliveries
-                                         WHERE endpoint_id = endpoint.id AND status = 'dead' AND kept
-                                         ORDER BY event_id LIMIT 1)))
-        RETURNING * INTO replay;
-        PERFORM hookd.start_replay(replay, '0');
-    END IF;
-    RETURN true;
 END $$;
 
 -- The job's step. Gives the time until the next is due, or NULL if nothing is running.

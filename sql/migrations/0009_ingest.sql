@@ -7,7 +7,7 @@ CREATE TABLE hookd.idempotency_keys (
     digest   bytea NOT NULL, -- of the type and data, since the key may outlive them
     PRIMARY KEY (tenant, key)
 );
-CREATE INDEX ON hookd.idempotency_keys USING brin (event_id) WITH (autosummarize = on);
+CREATE INDEX idempotency_keys_by_age ON hookd.idempotency_keys USING brin (event_id) WITH (autosummarize = on);
 
 -- An event's data travels beside it, in an array of payloads, so that it is not copied with each row.
 CREATE TYPE hookd.new_event AS (

@@ -44,7 +44,8 @@ CREATE INDEX queue_discover ON hookd.queue (txid);
 CREATE INDEX queue_by_endpoint ON hookd.queue (endpoint_id, event_id);
 CREATE INDEX queue_by_tenant ON hookd.queue (tenant, event_id, endpoint_id) WHERE tenant IS NOT NULL;
 CREATE INDEX queue_unresolved ON hookd.queue (event_id, endpoint_id) WHERE unresolved;
-CREATE INDEX queue_by_replay ON hookd.queue (replay_id, endpoint_id, due_at) WHERE replay_id IS NOT NULL;
+CREATE INDEX queue_by_replay ON hookd.queue (replay_id, endpoint_id, due_at)
+    WHERE replay_id IS NOT NULL;
 
 CREATE FUNCTION hookd.status_after(stop_reason text) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN stop_reason = 'delivered' THEN 'delivered'
@@ -81,6 +82,37 @@ END $$ SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin =
 CREATE TRIGGER close_stopped AFTER UPDATE ON hookd.queue REFERENCING NEW TABLE AS changed
     FOR EACH STATEMENT EXECUTE FUNCTION hookd.close_stopped();
 
+CREATE FUNCTION hookd.tally_queued() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO hookd.tallies (measure, endpoint_ids)
+    SELECT CASE WHEN trigger IS NULL THEN 'routed' ELSE 'reopened' END, array_agg(endpoint_id)
+      FROM added GROUP BY trigger IS NULL;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER tally_queued AFTER INSERT ON hookd.queue REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION hookd.tally_queued();
+
+-- Only a success removes a row that is still claimed.
+CREATE FUNCTION hookd.tally_closed() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO hookd.tallies (measure, endpoint_ids)
+    SELECT CASE WHEN claim_token IS NULL THEN hookd.status_after(stop_reason) ELSE 'delivered' END,
+           array_agg(endpoint_id)
+      FROM removed GROUP BY 1
+     UNION ALL
+    SELECT 'resolved', array_agg(endpoint_id) FROM removed WHERE unresolved HAVING count(*) > 0;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER tally_closed AFTER DELETE ON hookd.queue REFERENCING OLD TABLE AS removed
+    FOR EACH STATEMENT EXECUTE FUNCTION hookd.tally_closed();
+
+CREATE TRIGGER tally_unresolved AFTER UPDATE OF unresolved ON hookd.queue FOR EACH ROW
+    WHEN (NEW.unresolved AND NOT OLD.unresolved) EXECUTE FUNCTION hookd.tally_row('unresolved');
+CREATE TRIGGER tally_resolved AFTER UPDATE OF unresolved ON hookd.queue FOR EACH ROW
+    WHEN (OLD.unresolved AND NOT NEW.unresolved) EXECUTE FUNCTION hookd.tally_row('resolved');
+
 CREATE FUNCTION hookd.expiry(window_start timestamptz, endpoint hookd.endpoints, retry_window interval)
 RETURNS timestamptz LANGUAGE sql STABLE
 RETURN window_start + hookd.time_paused(endpoint) + retry_window;
@@ -102,9 +134,6 @@ BEGIN
                       AND r.revision = sent_revision AND r.url = e.url);
 END $$;
 
-CREATE FUNCTION hookd.jitter(gap interval) RETURNS interval LANGUAGE sql VOLATILE
-RETURN make_interval(secs => date_part('epoch', gap) * (0.8 + 0.4 * random()));
-
 -- Stops up to `most` deliveries of an endpoint that is disabled or deleted; the endpoint's owner
 -- repeats this until none is left. Disabling leaves an unknown outcome up for review.
 CREATE FUNCTION hookd.drain(endpoint bigint, most integer) RETURNS void LANGUAGE sql AS $$
@@ -120,6 +149,15 @@ CREATE FUNCTION hookd.drain(endpoint bigint, most integer) RETURNS void LANGUAGE
              WHERE e.id = endpoint AND e.status IN ('disabled', 'deleted')) found
      WHERE q.ctid = found.place
 $$ SET enable_sort = off SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off;
+
+-- Stops up to `most` of its deliveries at once, and leaves the rest to its owner.
+CREATE FUNCTION hookd.delete_endpoint(endpoint bigint, most integer) RETURNS void LANGUAGE sql AS $$
+    UPDATE hookd.endpoints
+       SET status = 'deleted', secret = NULL, old_secrets = NULL, headers = NULL, url_credentials = NULL,
+           reconcile_credentials = NULL, email = NULL, metadata = NULL, updated_at = now()
+     WHERE id = endpoint;
+    SELECT hookd.drain(endpoint, most);
+$$;
 
 -- A change may let an endpoint's unknown outcomes be looked up, or need them cancelled. The owner
 -- parks again those for which it does neither.
@@ -147,150 +185,3 @@ SELECT event_id, endpoint_id, tenant, type, true AS open, unresolved,
 SELECT event_id, endpoint_id, tenant, type, false, false, status, attempt_count, NULL, reason, result_id,
        last_status_code, last_error, closed_at
   FROM hookd.closed_deliveries;
-
--- Each attempt, with whether the receiver acted on it: by its outcome, or by what was learnt later.
--- `processed` is NULL where nobody knows.
-CREATE VIEW hookd.judged_attempts AS
-SELECT a.event_id, a.endpoint_id, a.number, a.started_at, a.revision, a.guarantee, a.outcome, a.error,
-       a.status_code,
-       CASE WHEN a.outcome = 'succeeded' THEN true
-            WHEN a.outcome = 'failed' THEN false
-            ELSE (SELECT bool_or(c.result <> 'not_received') FROM hookd.reconciliations c
-                   WHERE c.event_id = a.event_id AND c.endpoint_id = a.endpoint_id AND c.attempt = a.number
-                     AND c.result IN ('processed', 'delivered', 'not_received')) END AS processed
-  FROM hookd.attempts a;
-
--- What sending a delivery again would risk, and whether its guarantee then asks for `force`.
-CREATE FUNCTION hookd.verdict(event uuid, endpoint hookd.endpoints)
-RETURNS TABLE (verdict text, needs_force boolean) LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN endpoint.status = 'deleted' OR v.data IS NULL THEN 'impossible'
-                WHEN risk.duplicate THEN 'duplicate'
-                WHEN risk.attempts > 0 THEN 'uncertain'
-                ELSE 'safe' END,
-           risk.attempts > 0 AND (risk.guarded OR r.guarantee <> 'at_least_once')
-      FROM (SELECT count(*) AS attempts, bool_or(a.processed) AS duplicate,
-                   bool_or(a.guarantee <> 'at_least_once') AS guarded
-              FROM hookd.judged_attempts a
-             WHERE a.event_id = event AND a.endpoint_id = endpoint.id AND a.processed IS NOT FALSE) risk
-      LEFT JOIN hookd.events v ON v.event_id = event
-      LEFT JOIN LATERAL hookd.rules(endpoint, v.type) r ON true
-$$;
-
--- Whoever reopens deliveries takes this first, and decides in a later statement. It is no row lock,
--- so it delays nobody else.
-CREATE FUNCTION hookd.lock_for_reopening(endpoint bigint) RETURNS void LANGUAGE sql AS $$
-    SELECT hookd.hold_history();
-    SELECT pg_advisory_xact_lock(1752132403, (endpoint % 2147483647)::integer);
-$$;
-
--- Queues these events for an endpoint with a fresh schedule, whether their deliveries were closed or
--- never made, and returns how many. One that is already queued, or has no payload, is passed over.
-CREATE FUNCTION hookd.reopen(endpoint bigint, events uuid[], trigger text, replay bigint)
-RETURNS integer LANGUAGE plpgsql AS $$
-DECLARE
-    -- These bounds let the server pass over every partition that cannot hold one of the events.
-    first uuid := (SELECT id FROM unnest(events) AS id ORDER BY id LIMIT 1);
-    last uuid := (SELECT id FROM unnest(events) AS id ORDER BY id DESC LIMIT 1);
-    reopened integer;
-BEGIN
-    WITH wanted AS (
-        SELECT v.event_id, v.tenant, v.type, octet_length(v.data) AS size,
-               -- A bulk replay does not bring a scheduled event forward.
-               greatest(clock_timestamp(), CASE WHEN replay IS NOT NULL THEN v.deliver_at END) AS due_at,
-               hookd.time_paused(e) AS paused
-          FROM hookd.endpoints e, hookd.events v
-         WHERE e.id = endpoint AND v.event_id = ANY (events) AND v.event_id BETWEEN first AND last
-           AND v.data IS NOT NULL
-           AND (SELECT true FROM hookd.queue q
-                 WHERE q.event_id = v.event_id AND q.endpoint_id = endpoint) IS NULL
-    ), closed AS (
-        DELETE FROM hookd.closed_deliveries c
-         WHERE c.event_id = ANY (ARRAY(SELECT event_id FROM wanted)) AND c.endpoint_id = endpoint
-           AND c.event_id BETWEEN first AND last
-        RETURNING c.*
-    ), queued AS (
-        INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, replay_id, size,
-                                 attempt_count, schedule_start, last_status_code, tenant, type, trigger,
-                                 last_error, result_id)
-        SELECT w.event_id, endpoint, w.due_at, w.due_at - w.paused, replay, w.size,
-               coalesce(c.attempt_count, 0), coalesce(c.attempt_count, 0), c.last_status_code,
-               w.tenant, w.type, reopen.trigger, c.last_error, c.result_id
-          FROM wanted w LEFT JOIN closed c USING (event_id)
-        RETURNING 1
-    )
-    SELECT count(*) INTO reopened FROM queued;
-    RETURN reopened;
-END $$;
-
--- Sends one delivery again, at once and with a fresh schedule.
-CREATE FUNCTION hookd.resend(event uuid, endpoint hookd.endpoints, force boolean, note text DEFAULT NULL)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    waiting hookd.queue;
-    risk record;
-BEGIN
-    PERFORM hookd.lock_for_reopening(endpoint.id);
-    SELECT * INTO waiting FROM hookd.queue WHERE event_id = event AND endpoint_id = endpoint.id
-       FOR UPDATE;
-    SELECT * INTO risk FROM hookd.verdict(event, endpoint);
-    PERFORM CASE
-        WHEN endpoint.status IN ('deleted', 'disabled') THEN
-            hookd.refuse(409, 'wrong_state', 'the endpoint is ' || endpoint.status)
-        WHEN risk.verdict = 'impossible' THEN
-            hookd.refuse(409, 'wrong_state', 'the event''s data has been erased')
-        WHEN waiting.claim_token IS NOT NULL AND NOT waiting.unresolved THEN
-            hookd.refuse(409, 'wrong_state', 'an attempt is in flight; wait for its outcome')
-        WHEN risk.needs_force AND NOT force THEN
-            hookd.refuse(409, 'force_required', format(
-                'the verdict is "%s", so the receiver may process this twice; '
-                'send {"force": true} to accept that', risk.verdict))
-    END;
-    IF waiting.event_id IS NULL THEN
-        PERFORM hookd.reopen(endpoint.id, ARRAY[event], 'manual', NULL);
-        RETURN;
-    END IF;
-    IF waiting.unresolved THEN
-        INSERT INTO hookd.reconciliations (event_id, endpoint_id, attempt, tenant, kind, result, note)
-        VALUES (event, endpoint.id, waiting.attempt_count, waiting.tenant, 'resolution', 'resend', note);
-    END IF;
-    UPDATE hookd.queue
-       SET due_at = clock_timestamp(), txid = pg_current_xact_id(), trigger = 'manual',
-           window_start = clock_timestamp() - hookd.time_paused(endpoint),
-           schedule_start = attempt_count, unresolved = false, stop_reason = NULL,
-           claim_token = NULL, claimed_at = NULL, lease_until = NULL
-     WHERE event_id = event AND endpoint_id = endpoint.id;
-END $$;
-
--- A person's word on an unknown outcome. It overtakes a look-up in flight.
-CREATE FUNCTION hookd.resolve(event uuid, endpoint hookd.endpoints, resolution text, result text, note text)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    waiting hookd.queue;
-BEGIN
-    PERFORM hookd.lock_for_reopening(endpoint.id);
-    SELECT * INTO waiting FROM hookd.queue
-     WHERE event_id = event AND endpoint_id = endpoint.id AND unresolved FOR UPDATE;
-    IF NOT FOUND THEN
-        PERFORM hookd.refuse(409, 'wrong_state', format('the delivery is %s, not needs_reconciliation',
-            (SELECT status FROM hookd.deliveries WHERE event_id = event AND endpoint_id = endpoint.id)));
-    END IF;
-    IF resolution = 'resend' THEN
-        PERFORM hookd.resend(event, endpoint, true, note);
-        RETURN;
-    END IF;
-    INSERT INTO hookd.reconciliations (event_id, endpoint_id, attempt, tenant, kind, result, result_id, note)
-    VALUES (event, endpoint.id, waiting.attempt_count, waiting.tenant, 'resolution', resolution, result, note);
-    UPDATE hookd.queue
-       SET stop_reason = CASE resolution WHEN 'give_up' THEN 'given_up' ELSE 'delivered' END,
-           result_id = coalesce(result, result_id), claim_token = NULL, claimed_at = NULL, lease_until = NULL
-     WHERE event_id = event AND endpoint_id = endpoint.id;
-END $$;
-
--- Stops up to `most` of its deliveries at once, and leaves the rest to its owner.
-CREATE FUNCTION hookd.delete_endpoint(endpoint bigint, most integer) RETURNS void LANGUAGE sql AS $$
-    UPDATE hookd.endpoints
-       SET status = 'deleted', secret = NULL, old_secrets = NULL, headers = NULL, url_credentials = NULL,
-           reconcile_credentials = NULL, email = NULL, metadata = NULL, updated_at = now()
-     WHERE id = endpoint;
-    SELECT hookd.drain(endpoint, most);
-$$;

@@ -1,79 +1,4 @@
--- Who may call the API, what they changed, and the endpoints' secrets.
-
--- API keys, and portal tokens, which are keys that expire. Revoking one deletes it.
-CREATE TABLE hookd.keys (
-    id         bigint PRIMARY KEY DEFAULT hookd.new_id(),
-    hash       bytea NOT NULL UNIQUE, -- SHA-256
-    name       text NOT NULL,
-    role       text NOT NULL CHECK (role IN ('admin', 'publish', 'read', 'portal')),
-    tenant     text COLLATE "C" CHECK (tenant NOT IN ('', 'hookd')),
-    read_only  boolean NOT NULL,
-    expires_at timestamptz,
-    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
-    CONSTRAINT portal_is_bounded CHECK (role <> 'portal' OR tenant IS NOT NULL AND expires_at IS NOT NULL)
-);
-CREATE INDEX ON hookd.keys (tenant, id);
-CREATE INDEX ON hookd.keys (id) WHERE role <> 'portal';
-CREATE INDEX ON hookd.keys (expires_at) WHERE expires_at IS NOT NULL;
-
-CREATE VIEW hookd.api_keys AS
-SELECT id AS _id, hookd.show_id('key', id) AS id, name, role, tenant, read_only, expires_at, created_at
-  FROM hookd.keys;
-
-CREATE FUNCTION hookd.add_key(hash text, name text, role text, tenant text, read_only boolean,
-                              ttl interval)
-RETURNS SETOF hookd.api_keys LANGUAGE plpgsql AS $$
-DECLARE
-    made bigint;
-BEGIN
-    IF tenant = 'hookd' THEN
-        PERFORM hookd.refuse(403, 'forbidden',
-                             'the tenant "hookd" is reserved for admin keys with no tenant', 'tenant');
-    END IF;
-    INSERT INTO hookd.keys (hash, name, role, tenant, read_only, expires_at)
-    VALUES (decode(hash, 'hex'), name, role, tenant, read_only, now() + ttl) RETURNING id INTO made;
-    RETURN QUERY SELECT * FROM hookd.api_keys WHERE _id = made;
-END $$;
-
-CREATE TABLE hookd.audit (
-    id         bigint PRIMARY KEY DEFAULT hookd.new_id(),
-    key_id     bigint, -- none for admin_key and the command line
-    key_name   text NOT NULL,
-    role       text NOT NULL,
-    action     text NOT NULL,
-    object     text COLLATE "C",
-    tenant     text COLLATE "C",
-    fields     json NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT clock_timestamp()
-);
-CREATE INDEX ON hookd.audit (tenant, id);
-CREATE INDEX ON hookd.audit (object, id);
-CREATE INDEX ON hookd.audit (key_id, id);
-
--- Tells the transaction's audit entry which row it is about, where the request cannot: the id of a
--- new one, or the tenant of one that is named by its id alone. The argument is the id's prefix.
-CREATE FUNCTION hookd.note_subject() RETURNS trigger LANGUAGE plpgsql AS $$
-DECLARE
-    subject record := coalesce(NEW, OLD);
-BEGIN
-    IF coalesce(current_setting('hookd.subject', true), '') = '' THEN
-        PERFORM set_config('hookd.subject', json_build_object(
-            'id', hookd.show_id(TG_ARGV[0], subject.id), 'tenant', subject.tenant,
-            'is_new', TG_OP = 'INSERT')::text, true);
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER note AFTER INSERT ON hookd.endpoints
-    FOR EACH ROW EXECUTE FUNCTION hookd.note_subject('ep');
-CREATE TRIGGER note AFTER INSERT ON hookd.drills
-    FOR EACH ROW EXECUTE FUNCTION hookd.note_subject('drl');
-CREATE TRIGGER note_replay AFTER INSERT OR UPDATE ON hookd.replays
-    FOR EACH ROW WHEN (NEW.kind = 'replay') EXECUTE FUNCTION hookd.note_subject('rpl');
-CREATE TRIGGER note_purge AFTER INSERT OR UPDATE ON hookd.replays
-    FOR EACH ROW WHEN (NEW.kind = 'purge') EXECUTE FUNCTION hookd.note_subject('prg');
-CREATE TRIGGER note AFTER INSERT OR DELETE ON hookd.keys
-    FOR EACH ROW EXECUTE FUNCTION hookd.note_subject('key');
+-- Endpoints' secrets: rotating them, and knowing which encryption keys they are under.
 
 -- An endpoint's old_secrets once `secret` has joined them. Those that have run out are dropped.
 CREATE FUNCTION hookd.retire_secret(secret text, old_secrets jsonb, overlap interval) RETURNS jsonb
@@ -101,14 +26,6 @@ CREATE TABLE hookd.encryption (
     key_ids  text[] NOT NULL DEFAULT '{}'
 );
 INSERT INTO hookd.encryption DEFAULT VALUES;
-
--- sealed_with lists the keys that a row's values are under, and "plain". Statistics would keep
--- samples of values from before encryption was turned on.
-ALTER TABLE hookd.endpoints
-    ADD sealed_with text[],
-    ALTER secret SET STATISTICS 0, ALTER old_secrets SET STATISTICS 0, ALTER headers SET STATISTICS 0,
-    ALTER url_credentials SET STATISTICS 0, ALTER reconcile_credentials SET STATISTICS 0;
-CREATE INDEX ON hookd.endpoints (sealed_with);
 
 -- The sealed columns. Every string in them is a sealed value.
 CREATE FUNCTION hookd.sealed_values(e hookd.endpoints) RETURNS jsonb LANGUAGE sql STABLE

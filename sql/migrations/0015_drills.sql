@@ -18,8 +18,8 @@ CREATE TABLE hookd.drills (
     finished_at     timestamptz,
     CONSTRAINT interrupted_has_reason CHECK ((status = 'interrupted') = (reason IS NOT NULL))
 );
-CREATE INDEX ON hookd.drills (endpoint_id, id);
-CREATE INDEX ON hookd.drills (event_id);
+CREATE INDEX drills_by_endpoint ON hookd.drills (endpoint_id, id);
+CREATE INDEX drills_by_event ON hookd.drills (event_id);
 CREATE INDEX drills_running ON hookd.drills (endpoint_id, id) WHERE status = 'running';
 
 -- A drill's requests are all made with it. Those that start together are a volley, which is claimed
@@ -40,7 +40,7 @@ CREATE TABLE hookd.drill_requests (
     response_body      bytea,
     PRIMARY KEY (drill_id, number)
 );
-CREATE INDEX ON hookd.drill_requests (drill_id) WHERE lease_until IS NOT NULL;
+CREATE INDEX drill_requests_leased ON hookd.drill_requests (drill_id) WHERE lease_until IS NOT NULL;
 
 -- Requests in flight, in the shape of the queue's claims, so that an endpoint's new owner counts them
 -- against its concurrency. Like a look-up, one that expires is no attempt.

@@ -14,15 +14,8 @@ CREATE TABLE hookd.closed_days (
     reached    uuid
 );
 
-CREATE INDEX ON hookd.closed_deliveries_kept (closed_at) WHERE status = 'dead' AND closed_at IS NOT NULL;
-CREATE INDEX ON hookd.endpoints (updated_at) WHERE status = 'deleted';
-
 -- What each step of src/store/prune.c gives.
 CREATE TYPE hookd.progress AS (more boolean, count bigint, bytes bigint, reached uuid);
-
--- The other side of hookd.hold_history().
-CREATE FUNCTION hookd.lock_history() RETURNS void LANGUAGE sql
-RETURN pg_advisory_xact_lock(1752132413, 0);
 
 CREATE FUNCTION hookd.partitions_of(day date) RETURNS TABLE (parent text, child regclass)
 LANGUAGE sql STABLE AS $$

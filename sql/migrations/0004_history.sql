@@ -29,10 +29,12 @@ CREATE TABLE hookd.events (
     data            bytea,  -- JSON exactly as sent; NULL once erased
     PRIMARY KEY (event_id, kept)
 ) PARTITION BY LIST (kept);
-CREATE INDEX ON hookd.events (tenant, event_id) WHERE tenant IS NOT NULL;
-CREATE INDEX ON hookd.events (type, event_id) WHERE type IS NOT NULL;
-CREATE INDEX ON hookd.events (reference, event_id) WHERE reference IS NOT NULL;
-CREATE INDEX ON hookd.events (idempotency_key) WHERE idempotency_key IS NOT NULL;
+-- In these three tables, "IS NOT NULL" on a column that never is hides an index from the queries that
+-- do not mention the column. Those are then left with no bad plan, whatever the statistics say.
+CREATE INDEX events_by_tenant ON hookd.events (tenant, event_id) WHERE tenant IS NOT NULL;
+CREATE INDEX events_by_type ON hookd.events (type, event_id) WHERE type IS NOT NULL;
+CREATE INDEX events_by_reference ON hookd.events (reference, event_id) WHERE reference IS NOT NULL;
+CREATE INDEX events_by_key ON hookd.events (idempotency_key) WHERE idempotency_key IS NOT NULL;
 
 DO $$ BEGIN
     ALTER TABLE hookd.events ALTER data SET COMPRESSION lz4;
@@ -56,12 +58,15 @@ CREATE TABLE hookd.closed_deliveries (
     result_id        text,
     PRIMARY KEY (event_id, endpoint_id, kept)
 ) PARTITION BY LIST (kept);
-CREATE INDEX ON hookd.closed_deliveries (endpoint_id, event_id);
-CREATE INDEX ON hookd.closed_deliveries (tenant, event_id, endpoint_id) WHERE tenant IS NOT NULL;
+CREATE INDEX closed_deliveries_by_endpoint ON hookd.closed_deliveries (endpoint_id, event_id);
+CREATE INDEX closed_deliveries_by_tenant ON hookd.closed_deliveries (tenant, event_id, endpoint_id)
+    WHERE tenant IS NOT NULL;
 -- Nearly every row is a success, so the filters for the others cost nearly nothing.
-CREATE INDEX ON hookd.closed_deliveries (status, event_id, endpoint_id) WHERE status <> 'delivered';
-CREATE INDEX ON hookd.closed_deliveries (endpoint_id, status, event_id) WHERE status <> 'delivered';
-CREATE INDEX ON hookd.closed_deliveries (tenant, status, event_id, endpoint_id)
+CREATE INDEX undelivered_by_status ON hookd.closed_deliveries (status, event_id, endpoint_id)
+    WHERE status <> 'delivered';
+CREATE INDEX undelivered_by_endpoint ON hookd.closed_deliveries (endpoint_id, status, event_id)
+    WHERE status <> 'delivered';
+CREATE INDEX undelivered_by_tenant ON hookd.closed_deliveries (tenant, status, event_id, endpoint_id)
     WHERE status <> 'delivered';
 
 CREATE TABLE hookd.attempts (
@@ -84,12 +89,16 @@ CREATE TABLE hookd.attempts (
     response_body      bytea,
     PRIMARY KEY (event_id, endpoint_id, number, kept)
 ) PARTITION BY LIST (kept);
-CREATE INDEX ON hookd.attempts (started_at);
-CREATE INDEX ON hookd.attempts (endpoint_id, started_at) WHERE started_at IS NOT NULL;
-CREATE INDEX ON hookd.attempts (tenant, started_at);
-CREATE INDEX ON hookd.attempts (outcome, started_at) WHERE outcome <> 'succeeded';
-CREATE INDEX ON hookd.attempts (endpoint_id, outcome, started_at) WHERE outcome <> 'succeeded';
-CREATE INDEX ON hookd.attempts (tenant, outcome, started_at) WHERE outcome <> 'succeeded';
+CREATE INDEX attempts_by_age ON hookd.attempts (started_at);
+CREATE INDEX attempts_by_endpoint ON hookd.attempts (endpoint_id, started_at)
+    WHERE started_at IS NOT NULL;
+CREATE INDEX attempts_by_tenant ON hookd.attempts (tenant, started_at);
+CREATE INDEX unsuccessful_by_outcome ON hookd.attempts (outcome, started_at)
+    WHERE outcome <> 'succeeded';
+CREATE INDEX unsuccessful_by_endpoint ON hookd.attempts (endpoint_id, outcome, started_at)
+    WHERE outcome <> 'succeeded';
+CREATE INDEX unsuccessful_by_tenant ON hookd.attempts (tenant, outcome, started_at)
+    WHERE outcome <> 'succeeded';
 
 CREATE FUNCTION hookd.history_tables() RETURNS text[] LANGUAGE sql IMMUTABLE
 RETURN ARRAY['events', 'closed_deliveries', 'attempts'];
@@ -106,12 +115,21 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE INDEX ON hookd.closed_deliveries_kept (reason, event_id, endpoint_id) WHERE status = 'dead';
+CREATE INDEX dead_letters_by_reason ON hookd.closed_deliveries_kept (reason, event_id, endpoint_id)
+    WHERE status = 'dead';
+CREATE INDEX dead_letters_by_endpoint ON hookd.closed_deliveries_kept (endpoint_id, closed_at)
+    WHERE status = 'dead' AND closed_at IS NOT NULL;
+CREATE INDEX dead_letters_by_age ON hookd.closed_deliveries_kept (closed_at)
+    WHERE status = 'dead' AND closed_at IS NOT NULL;
 
 -- Keeps retention from moving or removing history until the transaction ends. Whoever changes old
 -- history, or queues an old event, calls it in an earlier statement.
 CREATE FUNCTION hookd.hold_history() RETURNS void LANGUAGE sql
 RETURN pg_advisory_xact_lock_shared(1752132413, 0);
+
+-- The other side of hookd.hold_history().
+CREATE FUNCTION hookd.lock_history() RETURNS void LANGUAGE sql
+RETURN pg_advisory_xact_lock(1752132413, 0);
 
 -- Gives a day its partitions. Attaching, unlike CREATE ... PARTITION OF, blocks no reader or writer.
 CREATE FUNCTION hookd.open_day(day date) RETURNS void LANGUAGE plpgsql AS $$
