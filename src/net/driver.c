@@ -1,6 +1,7 @@
 #include "net/driver.h"
 
 #include <event2/event.h>
+#include <poll.h>
 
 #include "base/buf.h"
 #include "base/mem.h"
@@ -138,4 +139,17 @@ struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addres
     curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, -1L); /* or each transfer sweeps the cache */
     driver_forbid_lookups(easy);
     return list;
+}
+
+/* Older libcurl always looks for itself; newer may not, within a second of the last use. */
+bool driver_took_stale_connection(CURL *easy)
+{
+    curl_socket_t fd = CURL_SOCKET_BAD;
+    long opened = 0;
+
+    if (!CURL_AT_LEAST_VERSION(8, 21, 0))
+        return false;
+    curl_easy_getinfo(easy, CURLINFO_NUM_CONNECTS, &opened);
+    curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &fd);
+    return opened == 0 && poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0;
 }

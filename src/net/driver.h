@@ -37,3 +37,7 @@ void driver_forbid_lookups(CURL *easy);
  * cache, which it must therefore not share with transfers to another host. Keep the result until
  * the transfer has ended, then give it to curl_slist_free_all(). */
 struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addresses, uint16_t port);
+
+/* Just before a send: whether the handle reuses a connection that its peer has closed or written to
+ * meanwhile. */
+bool driver_took_stale_connection(CURL *easy);

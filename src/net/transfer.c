@@ -93,6 +93,13 @@ static void on_curl_done(struct driver_job *job, CURLcode result)
 {
     struct transfer *transfer = CONTAINER_OF(job, struct transfer, job);
 
+    if (transfer->interference.stale) {
+        transfer->interference.stale = false;
+        transfer->tries--;
+        leave_pool(transfer);
+        look_up(transfer);
+        return;
+    }
     if (failure_is_of_address(transfer, result)) {
         pools_pass_over(transfer->pool, transfer->turn++);
         if (transfer->tries < transfer->max_tries && time_left(transfer) > MILLISECOND) {
@@ -121,6 +128,9 @@ static int on_sending(void *arg, char *peer UNUSED, char *local UNUSED, int peer
     check_sockets(transfer);
     if (!may_send(transfer))
         return CURL_PREREQFUNC_ABORT;
+    transfer->interference.stale = driver_took_stale_connection(transfer->job.easy);
+    if (transfer->interference.stale)
+        return CURL_PREREQFUNC_ABORT; /* which closes it */
     transfer->sends++;
     return CURL_PREREQFUNC_OK;
 }

@@ -23,6 +23,7 @@ struct net {
 struct interference {
     bool blocked; /* the guard refused a socket */
     bool late;    /* `send_by` stopped a send */
+    bool stale;   /* a reused connection had been closed, so the transfer is to start again */
     int shortage; /* the errno of a socket that could not be had; else 0 */
 };
 

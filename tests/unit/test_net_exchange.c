@@ -183,6 +183,17 @@ NET_TEST(never_repeat_avoids_a_connection_that_has_idled)
     assert_int_equal(rig->receiver.accepted, 2);
 }
 
+NET_TEST(a_connection_that_the_receiver_has_closed_is_not_written_to)
+{
+    rig->receiver.otherwise.then = CLOSE;
+    for (unsigned i = 1; i <= 4; i++) {
+        rig->request.never_repeat = i % 2;
+        assert_status(rig_post(rig), 200, 1);
+        assert_int_equal(rig->receiver.accepted, i);
+        RUN_UNTIL(rig, rig->receiver.connections.count == 0);
+    }
+}
+
 NET_TEST(nothing_is_sent_after_send_by)
 {
     struct result result;
@@ -216,6 +227,7 @@ int main(void)
         net_test(a_resend_that_cannot_connect_still_counts_as_sent),
         net_test(never_repeat_sends_once),
         net_test(never_repeat_avoids_a_connection_that_has_idled),
+        net_test(a_connection_that_the_receiver_has_closed_is_not_written_to),
         net_test(nothing_is_sent_after_send_by),
     };
 
