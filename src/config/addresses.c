@@ -141,7 +141,7 @@ static bool parse_tls_groups(void *field, const struct setting *setting UNUSED, 
         buf_printf(&groups, "%s%.*s", groups.size > 0 ? ":" : "", (int)group.size, group.data);
 
     char *list = buf_take(&groups);
-    bool known = SSL_CTX_set1_groups_list(context, list) == 1;
+    bool known = *list && SSL_CTX_set1_groups_list(context, list) == 1;
 
     *(char **)field = list;
     SSL_CTX_free(context);
