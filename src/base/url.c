@@ -77,10 +77,10 @@ static CURLUcode get_ascii_host(CURLU *parsed, char **host)
     uselocale(previous);
     if (utf8)
         freelocale(utf8);
-    return code;
-#else
-    return curl_url_get(parsed, CURLUPART_HOST, host, 0);
+    if (code != CURLUE_LACKS_IDN)
+        return code;
 #endif
+    return curl_url_get(parsed, CURLUPART_HOST, host, 0);
 }
 
 static bool read_server(struct url *url, const struct parts *parts, struct error *err)

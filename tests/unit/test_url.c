@@ -82,9 +82,22 @@ TEST(an_origin_is_the_same_however_it_is_spelled)
     }
 }
 
-TEST(international_names_become_punycode_where_libcurl_can)
+static bool libcurl_has_punycode(void)
 {
 #ifdef CURLU_PUNYCODE
+    return curl_version_info(CURLVERSION_NOW)->features & CURL_VERSION_IDN;
+#else
+    return false;
+#endif
+}
+
+TEST(international_names_become_punycode_where_libcurl_can)
+{
+    if (!libcurl_has_punycode()) {
+        assert_refused(span_of("https://bücher.test/"), "xn--");
+        return;
+    }
+
     struct url name = parse("https://Bücher.test/");
     struct url address = parse("http://１２７.0.0.1/");
 
@@ -93,9 +106,6 @@ TEST(international_names_become_punycode_where_libcurl_can)
     assert_true(address.host_is_address);
     url_free(&name);
     url_free(&address);
-#else
-    assert_refused(span_of("https://bücher.test/"), "xn--");
-#endif
 }
 
 TEST(credentials_are_set_apart)
