@@ -1,4 +1,5 @@
 #include <curl/curl.h>
+#include <openssl/crypto.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,6 +48,8 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     /* A peer that hangs up is an error to handle where it happens. */
     signal(SIGPIPE, SIG_IGN);
+    /* A thread that is still connecting to the database may be using OpenSSL as main() returns. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
         fputs("hookd: libcurl could not start\n", stderr);
         return EXIT_FAILURE;
