@@ -139,7 +139,8 @@ static bool parse_duration(json_t **out, const struct field *field, struct span 
         return error_set(err, ERROR_INVALID, "must be from %s to %s",
                          duration_format(field->min).text, duration_format(field->max).text);
     }
-    return give(out, json_sprintf("%" PRId64 " milliseconds", duration / MILLISECOND));
+    /* PostgreSQL 14 reads the number into 32 bits: too few for a month of milliseconds. */
+    return give(out, json_sprintf("%.3f seconds", (double)duration / SECOND));
 }
 
 static bool parse_time(json_t **out, const struct field *field UNUSED, struct span text,

@@ -10,13 +10,13 @@ struct limit {
     double unset;       /* what holds for an endpoint that sets none */
 };
 
-/* A schedule counts by its retries, and a duration is text that starts with its milliseconds. */
+/* A schedule counts by its retries, and a duration is text that starts with its seconds. */
 static double measure(const json_t *value, double unset)
 {
     if (json_is_array(value))
         return (double)json_array_size(value);
     if (json_is_string(value))
-        return strtod(json_string_value(value), NULL);
+        return round(strtod(json_string_value(value), NULL) * SECOND / MILLISECOND);
     return json_is_number(value) ? json_number_value(value) : unset;
 }
 

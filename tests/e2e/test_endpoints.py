@@ -212,3 +212,9 @@ def test_a_tenant_has_a_thousand_endpoints_at_most(api):
     assert len(refusals) == 4
     assert "1000" in refusals[0].problem(422).replace(",", "")
     assert api.post("/v1/events", api.event()).expect(202)["deliveries"] == 1000
+
+
+def test_the_shortest_and_longest_durations_are_stored_exactly(shared_api, receiver):
+    fields = {"retry_schedule": ["1ms", "1001ms", "31535999999ms", "365d"], "retry_window": "3650d"}
+    endpoint = shared_api.create_endpoint(receiver.url, **fields)
+    assert {name: endpoint[name] for name in fields} == fields
