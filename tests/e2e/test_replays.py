@@ -319,7 +319,7 @@ def test_a_tenant_cannot_reach_the_replays_or_drills_of_another(shared_hookd, sh
         assert stranger.list(f"/v1/{kind}") == []
     stranger.post(drills).problem(404)
     stranger.get(f"/v1/drills/{drill['id']}").problem(404)
-    assert stranger.list(drills) == []
+    stranger.get(drills).problem(404)
     assert stranger.post("/v1/replays").expect(202)["tenant"] == "stranger"
 
 
