@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from driver.figures import NONE, Figure, at_least, under
+from driver.figures import NONE, Figure, at_least, combine, under
 from driver.group import Shape
 from driver.ledger import Arrival
 from driver.tally import Tally, first_attempt_latencies, percentile, tally
@@ -53,3 +53,8 @@ def test_percentiles_are_by_nearest_rank():
 def test_targets(target, passing, missing):
     assert not Figure("x", passing, target=target).missed
     assert Figure("x", missing, target=target).missed
+
+
+def test_rounds_give_their_median_but_one_loss_is_a_miss():
+    assert combine([Figure("rate", value) for value in (9, 1, 2)]).value == 2
+    assert combine([Figure("missing", value, target=NONE) for value in (0, 1, 0)]).missed

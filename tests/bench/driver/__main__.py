@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import json
 import os
 import platform
 import subprocess
@@ -11,9 +10,11 @@ from pathlib import Path
 
 from harness import ROOT, Cluster
 
-from .rig import Options, Result, Rig
+from .results import Result, Results, combine_rounds, save, show, summarise
+from .rig import Options, Rig
 from .scenarios import SCENARIOS, Scenario
 
+_ROUNDS_HELP = "runs them all in turn this often, and judges the medians (1)"
 _POSTGRES = {
     "fsync": "on",
     "synchronous_commit": "on",
@@ -50,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--alone", action="store_true", help="leave out the runs that these are compared with")
     add("--seconds", type=_positive, default=15, help="how long to measure (15)")
     add("--scale", type=_positive, default=1, help="multiplies sizes and fixed rates (1)")
+    add("--rounds", type=int, choices=range(1, 100), default=1, metavar="N", help=_ROUNDS_HELP)
     add("--seed", type=int, default=1, help="for the choice of kills (1)")
     for flag, whose in [("--set", "hookd"), ("--postgres", "PostgreSQL")]:
         text = f"a setting for {whose}"
@@ -99,9 +101,7 @@ def _conditions(cluster: Cluster, options: Options) -> dict[str, object]:
     }
 
 
-def _run(
-    scenario: Scenario, cluster: Cluster, options: Options, results: dict[str, Result]
-) -> None:
+def _run(scenario: Scenario, cluster: Cluster, options: Options, results: Results) -> None:
     print(f"\n{scenario.name}: {scenario.summary}", flush=True)
     result = results[scenario.name] = Result()
     try:
@@ -114,30 +114,6 @@ def _run(
     except Exception as error:  # one broken scenario must not cost the figures of the others
         result.error = f"{type(error).__name__}: {error}"
         print(f"  FAILED: {result.error}", flush=True)
-
-
-def _save(path: Path, conditions: dict[str, object], results: dict[str, Result]) -> None:
-    scenarios = {
-        name: {
-            "figures": {figure.name: figure.as_json() for figure in result.figures.values()},
-            "notes": result.notes,
-            "error": result.error,
-        }
-        for name, result in results.items()
-    }
-    path.write_text(json.dumps({"conditions": conditions, "scenarios": scenarios}, indent=2) + "\n")
-
-
-def _summarise(results: dict[str, Result]) -> bool:
-    """Tells whether all went well."""
-    print("\nSummary")
-    all_passed = True
-    for name, result in results.items():
-        misses = [figure.name for figure in result.figures.values() if figure.missed]
-        verdict = "FAILED" if result.error else f"MISS  {'; '.join(misses)}" if misses else "pass"
-        all_passed &= verdict == "pass"
-        print(f"  {name:<20}{verdict}")
-    return all_passed
 
 
 def main() -> int:
@@ -159,15 +135,21 @@ def main() -> int:
         output=arguments.output,
     )
     options.output.mkdir(parents=True, exist_ok=True)
-    results: dict[str, Result] = {}
+    rounds: list[Results] = []
     with contextlib.closing(Cluster(**_POSTGRES | dict(arguments.postgres))) as cluster:
         conditions = _conditions(cluster.start(), options)
         print(*(f"{name}: {value}" for name, value in conditions.items()), sep="\n")
-        for scenario in scenarios:
-            _run(scenario, cluster, options, results)
-            _save(options.output / "results.json", conditions, results)
-            (options.output / "postgresql.log").write_text(cluster.log)
-    return 0 if _summarise(results) else 1
+        for _ in range(arguments.rounds):
+            rounds.append({})
+            for scenario in scenarios:
+                _run(scenario, cluster, options, rounds[-1])
+                save(options.output, conditions, combine_rounds(rounds))
+                (options.output / "postgresql.log").write_text(cluster.log)
+    results = combine_rounds(rounds)
+    if len(rounds) > 1:
+        print(f"\nMedians of {len(rounds)} rounds")
+        show(results)
+    return 0 if summarise(results) else 1
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Measured figures, their targets, and how they are shown."""
 
 import math
-from dataclasses import dataclass
+import statistics
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,12 @@ class Figure:
     value: float
     unit: str = ""
     target: Target | None = None
+    rounds: tuple[float, ...] = ()  # the values that it was combined from
+
+    @property
+    def spread(self) -> tuple[float, float]:
+        values = self.rounds or (self.value,)
+        return min(values), max(values)
 
     @property
     def missed(self) -> bool:
@@ -40,9 +47,17 @@ class Figure:
 
     def as_json(self) -> dict[str, object]:
         """An infinite latency, of a delivery that never came, is null."""
-        measured = {"value": self.value if math.isfinite(self.value) else None, "unit": self.unit}
+        value, *rounds = (v if math.isfinite(v) else None for v in (self.value, *self.rounds))
+        measured = {"value": value, "unit": self.unit, "rounds": rounds}
         judged = {"target": self.target.text, "passed": not self.missed} if self.target else {}
         return {**measured, **judged}
+
+
+def combine(figures: list[Figure]) -> Figure:
+    """The median; but what must never happen counts if it happened in any round."""
+    values = tuple(figure.value for figure in figures)
+    choose = max if figures[0].target == NONE else statistics.median
+    return replace(figures[0], value=choose(values), rounds=values)
 
 
 def _show(number: float) -> str:

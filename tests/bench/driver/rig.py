@@ -6,7 +6,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import ADMIN_KEY, Authority, Cluster, Daemon
@@ -17,6 +17,7 @@ from .baseline import Baseline
 from .figures import Figure, Target
 from .group import Group, Load, Shape
 from .ledger import now
+from .results import Results
 
 _POLL_SECONDS = 0.1
 
@@ -30,13 +31,6 @@ class Options:
     hook: str | None
     keep: bool
     output: Path
-
-
-@dataclass
-class Result:
-    figures: dict[str, Figure] = field(default_factory=dict)
-    notes: dict[str, object] = field(default_factory=dict)
-    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,9 +47,7 @@ class Window:
 class Rig(contextlib.ExitStack):
     """Everything that it starts ends when it is closed, the newest first."""
 
-    def __init__(
-        self, name: str, cluster: Cluster, options: Options, results: dict[str, Result]
-    ) -> None:
+    def __init__(self, name: str, cluster: Cluster, options: Options, results: Results) -> None:
         super().__init__()
         self.name = name
         self.cluster = cluster

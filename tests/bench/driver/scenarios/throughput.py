@@ -6,15 +6,19 @@ from .. import reports
 from ..figures import Target, at_least, under
 from ..group import Group, Load, Shape
 from ..history import fill_history
+from ..results import RATE
 from ..rig import Rig
 from .registry import SCENARIOS, scenario
 
-_RATE = "deliveries"
 _SHAPE = Shape(tenants=100)
 # Unchecked, ingest would outrun delivery and take its CPU, and the run would have no steady state.
 _LOAD = Load(ahead=5000)
 _MEMORY = under(64)
 _THREE_QUARTERS = at_least(0.75)
+_STORED = """
+    SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+     WHERE relnamespace = 'hookd'::regnamespace AND relkind = 'r'
+       AND relname ~ '^(events|closed_deliveries|attempts|idempotency_keys)'"""
 
 
 def _wait_for_connections(rig: Rig, group: Group) -> None:
@@ -38,6 +42,7 @@ def _flat_out(
     shape: Shape = _SHAPE,
     load: Load = _LOAD,
     ratio: Target | None = None,
+    disk: bool = False,
     memory: Target | None = None,
 ) -> Group:
     group = rig.add_group(shape)
@@ -51,13 +56,17 @@ def _flat_out(
     reports.drain(rig, group)
 
     rate = window.delivered / window.seconds
-    rig.report(_RATE, rate, "/s")
+    rig.report(RATE, rate, "/s")
     other = SCENARIOS[rig.name].needs
-    if other in rig.results and _RATE in rig.results[other].figures:
+    if other in rig.results and RATE in rig.results[other].figures:
         rig.report(
-            f"against {other}", rate / rig.results[other].figures[_RATE].value, "times", ratio
+            f"against {other}", rate / rig.results[other].figures[RATE].value, "times", ratio
         )
     reports.report_cost_per_delivery(rig, window)
+    if disk:
+        rig.report(
+            "disk for an event", rig.database.value(_STORED) / group.ledger.accepted, "bytes"
+        )
     reports.report_acceptance(rig, group, window.events)
     reports.report_latency(rig, "first attempt", group, window.events, None)
     reports.report_memory(rig, memory)
@@ -77,14 +86,16 @@ def baseline(rig: Rig) -> None:
 def plain(rig: Rig) -> None:
     """1 KiB events, one a request, to 100 endpoints."""
     rig.start_hookd()
-    _flat_out(rig, ratio=at_least(3), memory=_MEMORY)
+    _flat_out(rig, ratio=at_least(3), memory=_MEMORY, disk=True)
 
 
 @scenario(needs="plain")
 def keys(rig: Rig) -> None:
     """Plain, with an idempotency key on each event."""
     rig.start_hookd()
-    _flat_out(rig, load=replace(_LOAD, keyed=True), ratio=_THREE_QUARTERS, memory=_MEMORY)
+    _flat_out(
+        rig, load=replace(_LOAD, keyed=True), ratio=_THREE_QUARTERS, memory=_MEMORY, disk=True
+    )
 
 
 @scenario(needs="plain")
@@ -100,14 +111,21 @@ def fanout(rig: Rig) -> None:
     """Batches of 100 events, each event for 10 of 100 endpoints."""
     rig.start_hookd()
     load = replace(_LOAD, batch=100, connections=4)
-    _flat_out(rig, shape=Shape(tenants=10, fanout=10), load=load, ratio=at_least(4), memory=_MEMORY)
+    _flat_out(
+        rig,
+        shape=Shape(tenants=10, fanout=10),
+        load=load,
+        ratio=at_least(4),
+        memory=_MEMORY,
+        disk=True,
+    )
 
 
 @scenario(needs="plain")
 def large(rig: Rig) -> None:
     """Plain, with 8 KiB events."""
     rig.start_hookd()
-    _flat_out(rig, load=replace(_LOAD, size=8192))
+    _flat_out(rig, load=replace(_LOAD, size=8192), disk=True)
 
 
 @scenario(needs="plain")
