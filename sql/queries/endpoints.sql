@@ -35,7 +35,10 @@ SELECT * FROM hookd.api_endpoints WHERE _id = @endpoint_id::bigint AND hookd.vis
 -- name: get_stored
 SELECT (to_jsonb(jsonb_populate_record(e, '{"metadata": null}'))
         || jsonb_build_object('timeout_ms', (extract(epoch FROM timeout) * 1000)::bigint,
-                              'retry_window_ms', (extract(epoch FROM retry_window) * 1000)::bigint))::text
+                              'retry_window_ms', (extract(epoch FROM retry_window) * 1000)::bigint,
+                              'retry_schedule_ms', CASE WHEN retry_schedule IS NOT NULL THEN ARRAY(
+                                  SELECT (extract(epoch FROM gap) * 1000)::bigint
+                                    FROM unnest(retry_schedule) AS gap) END))::text
   FROM hookd.endpoints e
  WHERE id = @endpoint_id::bigint AND status <> 'deleted' AND hookd.visible(tenant, @scope::text);
 

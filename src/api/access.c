@@ -133,7 +133,7 @@ bool access_sees(const struct principal *principal, const char *tenant)
                                : strcmp(tenant, RESERVED_TENANT) != 0;
 }
 
-static bool forbid(struct error *err, const char *field, const char *why)
+bool access_forbid(struct error *err, const char *field, const char *why)
 {
     error_set(err, ERROR_FORBIDDEN, "%s", why);
     return error_in_field(err, field);
@@ -145,8 +145,8 @@ static bool settle_tenant(const struct principal *principal, json_t *fields, str
     const char *named = json_string_value(json_object_get(fields, "tenant"));
 
     if (!access_sees(principal, named)) {
-        return forbid(err, "tenant",
-                      own[0] ? "is not the tenant of this key" : "is reserved for alerts");
+        return access_forbid(err, "tenant",
+                             own[0] ? "is not the tenant of this key" : "is reserved for alerts");
     }
     /* An endpoint implies its tenant. */
     if (own[0] && !named && !json_is_integer(json_object_get(fields, "endpoint_id")))
@@ -158,7 +158,8 @@ bool access_check_fields(const struct call *call, json_t *fields, struct error *
 {
     /* A test or a drill with data of the caller's choosing is publishing by another name. */
     if (!(call->principal.permissions & PERMIT_PUBLISH) && json_object_get(fields, "data"))
-        return forbid(err, "data", "needs a key that may publish; leave it out to send an example");
+        return access_forbid(err, "data",
+                             "needs a key that may publish; leave it out to send an example");
     return !field_find(call->route->body, span_of("tenant")) ||
            settle_tenant(&call->principal, fields, err);
 }

@@ -48,3 +48,6 @@ bool access_sees(const struct principal *principal, const char *tenant);
 
 /* Checks the fields of a body or of one item in it, and fills in the caller's own tenant. */
 bool access_check_fields(const struct call *call, json_t *fields, struct error *err) MUST_CHECK;
+
+/* Sets a 403 about one field, and returns false. */
+bool access_forbid(struct error *err, const char *field, const char *why);

@@ -9,8 +9,6 @@
 #include "policy/headers.h"
 #include "policy/signature.h"
 
-#define MASK "********"
-
 struct edit {
     const struct config *config;
     const json_t *stored;
@@ -109,7 +107,7 @@ static bool store_url(const struct edit *edit, const struct url *url, const char
                       const char *credentials)
 {
     json_object_set_new(edit->changes, column, json_string(url->text));
-    if (!url->credentials || strcmp(url->credentials, MASK ":") != 0)
+    if (!url->credentials || strcmp(url->credentials, ENDPOINT_MASK ":") != 0)
         json_object_set_new(edit->changes, credentials, seal(edit, url->credentials));
     else if (!outcome(edit, credentials))
         return error_set(edit->err, ERROR_INVALID, "has masked credentials, and none are stored");
@@ -159,7 +157,7 @@ static bool add_header(const struct edit *edit, json_t *sealed, const char *name
         return error_set(edit->err, ERROR_INVALID, "the value of %s must be a string", name);
     if (!header_check_value(span_of(text), edit->err))
         return error_wrap(edit->err, "%s", name);
-    if (strcmp(text, MASK) != 0)
+    if (strcmp(text, ENDPOINT_MASK) != 0)
         return json_object_set_new(sealed, name, seal(edit, text)) == 0;
 
     json_t *kept = find_header(json_object_get(edit->stored, "headers"), name);
@@ -242,7 +240,7 @@ static bool change_secret(const struct edit *edit, enum signature_scheme scheme)
     const char *given = json_string_value(json_object_get(edit->changes, "secret"));
     char *secret;
 
-    if (given && edit->stored && strcmp(given, MASK) == 0) {
+    if (given && edit->stored && strcmp(given, ENDPOINT_MASK) == 0) {
         json_object_del(edit->changes, "secret");
         given = NULL;
     }

@@ -7,6 +7,9 @@
 
 #include "config/config.h"
 
+/* What a header's value or a URL's credentials read back as. */
+#define ENDPOINT_MASK "********"
+
 /* `given` holds the checked fields. `stored` is the endpoint's row, or NULL for a new one. */
 json_t *endpoint_changes_of(const struct config *config, const json_t *given, const json_t *stored,
                             struct error *err);

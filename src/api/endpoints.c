@@ -159,11 +159,13 @@ static bool work_out_changes(struct call *call, const json_t *stored)
                           ? endpoint_changes_of(call->api->config, call->args, stored, &err)
                           : NULL;
 
-    if (changes)
+    if (changes && portal_check_hosts(call, stored, changes, &err)) {
         json_object_set_new(call->args, "changes", changes);
-    else
-        call_fail(call, &err);
-    return changes != NULL;
+        return true;
+    }
+    json_decref(changes);
+    call_fail(call, &err);
+    return false;
 }
 
 void endpoints_create(struct call *call)

@@ -73,7 +73,8 @@ def test_a_portal_may_lower_a_limit_but_not_raise_or_clear_it(
         ("max_concurrency", 100, 101),
         ("timeout", "10s", "11s"),
         ("retry_schedule", ["1m"] * 7, ["1m"] * 8),
-        ("retry_window", "24h", "5d"),
+        ("retry_schedule", ["23h"], ["24h"]),
+        ("retry_window", "29h", "30h"),
         ("guarantee", None, "at_least_once"),
     ],
 )
@@ -82,6 +83,57 @@ def test_a_portal_stays_within_the_settings(portal, receiver, field, allowed, re
     endpoint = portal.create_endpoint(receiver.url)
     portal.patch(f"/v1/endpoints/{endpoint['id']}", {field: refused}).problem(403, field=field)
     portal.change_endpoint(endpoint, **{field: allowed})
+
+
+def test_a_portal_may_not_lengthen_the_window_that_a_schedule_gives(shared_api, portal, receiver):
+    endpoint = shared_api.create_endpoint(receiver.url, retry_schedule=["1d", "3d"])
+    path = f"/v1/endpoints/{endpoint['id']}"
+    longer = {"retry_schedule": ["2d", "3d"]}
+    for fields in [longer, portal.endpoint(endpoint) | longer]:
+        portal.patch(path, fields).problem(403, field="retry_schedule")
+    portal.patch(path, {"retry_window": "121h"}).problem(403, field="retry_window")
+    portal.change_endpoint(endpoint, retry_window="5d", **longer)
+    portal.patch(path, {"retry_window": None}).problem(403, field="retry_window")
+
+
+# No event is published to these, so their names are never looked up.
+HERE, THERE = "https://here.test/a", "https://there.test/a"
+MASK = "********"
+
+
+def with_login(url, login):
+    return url.replace("//", f"//{login}@")
+
+
+@pytest.mark.parametrize(
+    ("stored", "change", "refused"),
+    [
+        ({"headers": {"X-Token": "s"}}, {"url": THERE}, "headers"),
+        ({"headers": {"X-Token": "s"}}, {"url": THERE, "headers": {"x-token": MASK}}, "headers"),
+        ({"headers": {"X-Token": "s"}}, {"reconcile_url": THERE}, "headers"),
+        ({"headers": {"X-Token": "s{type}"}}, {"url": THERE}, "headers"),
+        ({"url": with_login(HERE, "u:p")}, {"url": with_login(THERE, MASK)}, "url"),
+        (
+            {"url": THERE, "reconcile_url": with_login(HERE, "u:p")},
+            {"reconcile_url": with_login(THERE, MASK)},
+            "reconcile_url",
+        ),
+        ({"headers": {"X-Token": "s"}}, {"url": "https://HERE.test:8443/b"}, None),
+        ({"headers": {"X-Token": "s"}}, {"reconcile_url": HERE}, None),
+        ({"headers": {"X-Token": "s"}}, {"url": THERE, "headers": {"X-Token": "s"}}, None),
+        ({"headers": {"X-Token": "s"}}, {"url": THERE, "headers": None}, None),
+        ({"headers": {"X-Event": "{type}"}}, {"url": THERE}, None),
+        ({"url": with_login(HERE, "u:p")}, {"url": with_login(HERE, MASK) + "/b"}, None),
+        ({"url": with_login(HERE, "u:p")}, {"url": THERE}, None),
+    ],
+)
+def test_a_portal_takes_no_masked_value_to_another_host(
+    shared_api, portal, stored, change, refused
+):
+    path = f"/v1/endpoints/{shared_api.create_endpoint(**{'url': HERE} | stored)['id']}"
+    if refused:
+        portal.patch(path, change).problem(403, field=refused)
+    (shared_api if refused else portal).patch(path, change).expect(200)
 
 
 def test_a_portal_may_not_change_a_guarantee(shared_api, portal, receiver):
