@@ -30,6 +30,23 @@ def test_the_api_page_lists_every_problem_code():
     assert set(re.findall(r"\w+", " ".join(cells))) == codes - never_answered
 
 
+def test_the_public_sql_functions_are_those_that_the_manual_has_people_call():
+    def functions_in(page):
+        return set(re.findall(r"\b(?:hookd\.|webhook_inbox_)\w+", page.read_text())) & made
+
+    sql = "".join(file.read_text() for file in ROOT.glob("sql/*/*.sql"))
+    made = set(re.findall(r"CREATE FUNCTION ([\w.]+)", sql))
+    promises = ROOT / "docs/compatibility.md"
+    others = set(ROOT.glob("docs/*.md")) - {promises, ROOT / "docs/architecture.md"}
+    assert functions_in(promises) == set().union(*map(functions_in, others)) != set()
+
+
+def test_the_testing_page_names_only_tests_that_exist():
+    named = set(re.findall(r"`(test_\w+\.\w+)`", (ROOT / "docs/testing.md").read_text()))
+    assert named
+    assert named - {file.name for file in ROOT.glob("tests/*/test_*")} == set()
+
+
 def prose_of(page):
     return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
 
