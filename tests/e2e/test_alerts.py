@@ -54,6 +54,7 @@ def test_the_operator_hears_of_an_outage_and_of_its_end(api, receiver, start_rec
     wait_for_story(api, "failing", "recovered")
     assert alerts(api, "endpoint.recovered")[0]["data"] == data
     assert api.endpoint(endpoint)["health"]["notified_at"] is None
+    assert {event["tenant"] for event in api.list("/v1/events")} == {"acme", "hookd"}
 
 
 @pytest.mark.settings(retry_schedule=QUICK)
