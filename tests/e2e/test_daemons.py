@@ -148,7 +148,8 @@ def test_a_woken_daemon_does_not_send_what_it_had_claimed(
     sleeper.api.create_endpoint(receiver.url)
     sleeper.api.wait_for_delivery(sleeper.api.publish(), "delivered")
     reading_payload = proxy.stall("events_load_1")
-    event = sleeper.api.publish()
+    # An event from the daemon's own API would be sent without being read.
+    event = database.value("SELECT hookd.publish('acme', 'order.paid', '{}')::text")
     wait_until(lambda: reading_payload.link)
     sleeper.freeze()
     reading_payload.resume()

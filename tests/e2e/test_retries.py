@@ -153,3 +153,20 @@ def test_time_zones_and_date_styles_change_nothing(database, start_hookd, receiv
     shown = [receiver.requests[0].json["timestamp"], api.attempts()[0]["started_at"]]
     assert list(map(parse_time, shown)) == pytest.approx([time.time()] * 2, abs=60)
     assert endpoint["retry_schedule"] == ["100ms"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"timestamp": "2024-02-29T01:02:03.999999+05:30"}])
+def test_a_retry_read_from_the_database_equals_the_attempt_sent_from_memory(
+    shared_api, receiver, fields
+):
+    receiver.script(500, 200)
+    shared_api.create_endpoint(
+        receiver.url, retry_schedule=["10ms"], headers={"x-about": "{type} {idempotency_key}"}
+    )
+
+    event = shared_api.publish({"é": 1}, idempotency_key="k-1", **fields)
+    shared_api.wait_for_delivery(event, "delivered")
+
+    first, second = receiver.requests
+    assert first.body == second.body
+    assert first.headers["x-about"] == second.headers["x-about"] == "order.paid k-1"
