@@ -125,10 +125,19 @@ WITH released AS (
 SELECT count(*) FROM released;
 
 -- name: looked_up
--- After "not_received" the attempt counts as failed, and the schedule goes on from there.
+-- "not_received" always earns another attempt, and the first earns it at once. Later ones wait for the
+-- schedule's gap, and past its end for gaps that double, so that only the retry window ends them.
 WITH held AS MATERIALIZED (
     SELECT r.*, q.place, q.tenant, q.attempt_count,
-           hookd.jitter(rules.retry_schedule[q.attempt_count - q.schedule_start]) AS gap,
+           CASE WHEN EXISTS (SELECT FROM hookd.reconciliations c
+                              WHERE c.event_id = r.event_id AND c.endpoint_id = r.endpoint_id
+                                AND c.attempt > q.schedule_start AND c.result = 'not_received' OFFSET 0)
+                THEN hookd.jitter(coalesce(
+                    rules.retry_schedule[q.attempt_count - q.schedule_start],
+                    greatest(rules.retry_schedule[cardinality(rules.retry_schedule)],
+                             @reconcile_delay::interval, '250 ms')
+                    * 2 ^ least(q.attempt_count - q.schedule_start - cardinality(rules.retry_schedule), 16)))
+                ELSE '0' END AS gap,
            hookd.expiry(q.window_start, e, rules.retry_window) AS expiry,
            (SELECT a.started_at + coalesce(a.duration_ms, 0) * interval '1 ms' FROM hookd.attempts a
              WHERE a.event_id = r.event_id AND a.endpoint_id = r.endpoint_id AND a.number = q.attempt_count
@@ -154,8 +163,7 @@ WITH held AS MATERIALIZED (
            result_id = coalesce(h.result_id, q.result_id),
            stop_reason = CASE WHEN h.result = 'processed' THEN 'delivered'
                               WHEN q.stop_reason IS NOT NULL THEN q.stop_reason
-                              WHEN h.result = 'not_received' AND q.erased THEN 'erased'
-                              WHEN h.result = 'not_received' AND h.gap IS NULL THEN 'exhausted' END,
+                              WHEN h.result = 'not_received' AND q.erased THEN 'erased' END,
            -- The gaps double up to six hours. After 100 look-ups it waits for a person.
            due_at = CASE WHEN h.result <> 'inconclusive' THEN
                              greatest(clock_timestamp(), least(h.attempted_at + h.gap, h.expiry))

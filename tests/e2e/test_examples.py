@@ -179,13 +179,13 @@ def test_a_look_up_waits_for_a_handler_that_is_still_working(
 def test_an_attempt_reported_as_not_received_is_refused_when_it_turns_up(
     shared_api, start_receiver, till
 ):
-    api, gateway = shared_api, start_receiver(504)
-    fields = {"guarantee": "reconcile", "reconcile_url": till.url, "retry_schedule": ["1h"]}
+    api, gateway = shared_api, start_receiver(504, 404)
+    fields = {"guarantee": "reconcile", "reconcile_url": till.url, "retry_schedule": ["1h"] * 2}
     endpoint = subscribe(api, gateway.port, **fields)
     event = api.publish({"id": 42})
-    delivery = api.wait_for_delivery(event, "pending", attempt_count=1)
+    delivery = api.wait_for_delivery(event, "pending", attempt_count=2)
 
-    [delayed] = gateway.requests
+    delayed, _ = gateway.requests
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="409") as refusal:
         direct.open(urllib.request.Request(till.url, delayed.body, delayed.headers))
@@ -194,7 +194,7 @@ def test_an_attempt_reported_as_not_received_is_refused_when_it_turns_up(
 
     api.change_endpoint(endpoint, url=till.url)
     api.post(f"/v1/deliveries/{delivery['id']}/resend").expect(202)
-    assert till.assert_charged_once(api, event, attempts=2) == ["not_received"]
+    assert till.assert_charged_once(api, event, attempts=3) == ["not_received"]
 
 
 def test_the_c_example_verifies_what_hookd_sends(shared_api, start_receiver, tmp_path):

@@ -187,18 +187,36 @@ def test_a_look_up_is_signed_and_its_answer_settles_the_delivery(api, start_rece
     assert (verdict(api, delivery), len(receiver.requests)) == ("duplicate", 1)
 
 
-def test_after_not_received_the_schedule_goes_on(api, start_receiver):
-    receiver, oracle = start_receiver(500), start_receiver(NOT_RECEIVED)
-    fields = {"guarantee": "reconcile", "reconcile_url": oracle.url}
-    short = api.create_endpoint(receiver.url, **fields)
-    long = api.create_endpoint(receiver.url, retry_schedule=["1h"], **fields)
-    event = api.publish()
+@pytest.mark.parametrize("schedule", [[], ["1h"]])
+def test_the_first_not_received_has_it_sent_again_at_once(api, start_receiver, schedule):
+    receiver, oracle = start_receiver(500, 200), start_receiver(NOT_RECEIVED)
+    api.create_endpoint(
+        receiver.url, guarantee="reconcile", reconcile_url=oracle.url, retry_schedule=schedule
+    )
+    delivery = api.wait_for_delivery(api.publish(), "delivered", attempt_count=2)
+    assert results(api, delivery) == [("lookup", "not_received")]
 
-    dead = api.wait_for_delivery(event, "dead", endpoint_id=short["id"], reason="exhausted")
-    assert [entry["attempt"] for entry in history(api, dead)] == [1, 2, 3]
+
+@pytest.mark.parametrize(("schedule", "hours"), [(["1s", "1h"], 1), (["2h"], 4)])
+def test_a_later_not_received_waits_for_its_gap(api, start_receiver, schedule, hours):
+    receiver, oracle = start_receiver(500), start_receiver(NOT_RECEIVED)
+    api.create_endpoint(
+        receiver.url, guarantee="reconcile", reconcile_url=oracle.url, retry_schedule=schedule
+    )
+    waiting = api.wait_for_delivery(api.publish(), "pending", attempt_count=2)
+    wait = parse_time(waiting["next_attempt_at"]) - parse_time(waiting["created_at"])
+    assert wait == pytest.approx(hours * 3600, rel=0.25)
+    assert verdict(api, waiting) == "safe"
+
+
+def test_the_retry_window_ends_a_delivery_that_is_never_received(api, start_receiver):
+    receiver, oracle = start_receiver(500), start_receiver(NOT_RECEIVED)
+    api.create_endpoint(
+        receiver.url, guarantee="reconcile", reconcile_url=oracle.url, retry_window="500ms"
+    )
+    dead = api.wait_for_delivery(api.publish(), "dead", reason="expired")
+    assert results(api, dead) == [("lookup", "not_received")] * len(receiver.requests)
     assert verdict(api, dead) == "safe"
-    waiting = api.wait_for_delivery(event, "pending", endpoint_id=long["id"], attempt_count=1)
-    assert parse_time(waiting["next_attempt_at"]) - parse_time(waiting["created_at"]) > 2800
 
 
 @pytest.mark.parametrize(
