@@ -153,11 +153,13 @@ BEGIN
         -- A claim steps past old rows by due_at, so that is never in the past and is seldom tied.
         SELECT n.item, n.event_id, e.id AS endpoint_id, n.tenant, n.type, n.occurred_at,
                greatest(clock_timestamp(), n.deliver_at + random() * interval '999 microseconds') AS due_at,
-               hookd.time_paused(e) AS paused
+               e.paused
           FROM unnest(events) n
-          LEFT JOIN hookd.endpoints e
-            ON e.tenant = n.tenant AND e.status <> 'deleted' AND e.status <> 'disabled'
-           AND coalesce(e.id = n.only_endpoint, hookd.wants(e, n.type, n.channels))
+          -- Given a plain join, a planner that last saw few endpoints would read them all.
+          LEFT JOIN LATERAL (
+               SELECT id, hookd.time_paused(e) AS paused FROM hookd.endpoints e
+                WHERE tenant = n.tenant AND status <> 'deleted' AND status <> 'disabled'
+                  AND coalesce(id = n.only_endpoint, hookd.wants(e, n.type, n.channels)) OFFSET 0) e ON true
     ), queued AS (
         INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
         SELECT event_id, endpoint_id, due_at, due_at - paused, octet_length(payloads[item]), tenant, type
@@ -216,16 +218,17 @@ BEGIN
                      OR k.digest IS NOT DISTINCT FROM hookd.digest(n.type, payloads[n.item]) ORDER BY n.item)
       INTO holders, same
       FROM unnest(events) n
-      LEFT JOIN hookd.idempotency_keys k ON k.tenant = n.tenant AND k.key = n.idempotency_key;
+      LEFT JOIN LATERAL (SELECT event_id, digest FROM hookd.idempotency_keys
+                          WHERE tenant = n.tenant AND key = n.idempotency_key LIMIT 1) k ON true;
 
     IF shared AND false = ANY (same) THEN
         -- An exact repeat of an event in this call goes too, since that one may be set aside.
         set_aside := ARRAY(SELECT DISTINCT request FROM unnest(events)
                             WHERE NOT same[item] OR holders[item] <> event_id
                               AND holders[item] IN (SELECT event_id FROM unnest(events)));
-        DELETE FROM hookd.idempotency_keys k USING unnest(events) n
-         WHERE n.request = ANY (set_aside)
-           AND k.tenant = n.tenant AND k.key = n.idempotency_key AND k.event_id = n.event_id;
+        DELETE FROM hookd.idempotency_keys WHERE ctid = ANY (ARRAY(
+            SELECT (SELECT ctid FROM hookd.idempotency_keys WHERE tenant = n.tenant AND key = n.idempotency_key)
+              FROM unnest(events) n WHERE n.request = ANY (set_aside) AND holders[n.item] = n.event_id));
     END IF;
 
     RETURN QUERY SELECT * FROM hookd.store(ARRAY(

@@ -3,10 +3,11 @@ SELECT hookd.raise_alerts(@most::integer, @mail::boolean, @disable_after::text, 
 
 -- name: watch
 -- What the passing of time alone brings about. Pauses do not count, since resuming resets health.
+-- Each failing endpoint is looked up by itself: a join may read all endpoints, or the whole queue.
 WITH overdue AS MATERIALIZED (
-    SELECT h.endpoint_id FROM hookd.endpoint_health h JOIN hookd.endpoints e ON e.id = h.endpoint_id
+    SELECT h.endpoint_id FROM hookd.endpoint_health h
      WHERE h.failing_since <= now() - @alert_after::interval AND h.notified_at IS NULL
-       AND e.status = 'active'
+       AND (SELECT status FROM hookd.endpoints WHERE id = h.endpoint_id) = 'active'
      LIMIT @most::integer FOR NO KEY UPDATE OF h SKIP LOCKED
 ), marked AS (
     UPDATE hookd.endpoint_health h SET notified_at = now(), alerted_since = h.failing_since
@@ -18,9 +19,11 @@ SELECT endpoint_id, 'endpoint.failing', failing_since, last_error FROM marked;
 -- Silence proves little: an endpoint that has not failed since its time ran out is spared if it only
 -- stumbled, or if it is about to be tried again, as when the daemons have been off.
 SELECT hookd.disable(ARRAY(
-    SELECT e.id FROM hookd.endpoint_health h JOIN hookd.endpoints e ON e.id = h.endpoint_id
-     WHERE h.failing_since <= now() - @disable_after::interval AND e.status = 'active'
+    SELECT h.endpoint_id FROM hookd.endpoint_health h
+     WHERE h.failing_since <= now() - @disable_after::interval
+       AND (SELECT status FROM hookd.endpoints WHERE id = h.endpoint_id) = 'active'
        AND (h.failing_since <= h.last_failure_at - @disable_after
             OR h.failures >= @alert_after_failures::integer
-           AND NOT EXISTS (SELECT FROM hookd.queue WHERE endpoint_id = e.id AND due_at <= now()))
+           AND (SELECT due_at FROM hookd.queue WHERE endpoint_id = h.endpoint_id AND due_at <= now()
+                 ORDER BY due_at LIMIT 1) IS NULL)
      LIMIT @most::integer FOR NO KEY UPDATE OF h SKIP LOCKED), 'failing') = @most;

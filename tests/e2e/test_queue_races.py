@@ -13,7 +13,7 @@ def publish_in(transaction, key=None):
     return transaction.execute(PUBLISH, [key]).fetchone()[0]
 
 
-def queue_statistics(hookd, database, columns):
+def statistics_of(hookd, database, columns, table="queue"):
     """Sessions report their counts as they end, so this stops the daemon."""
     hookd.stop()
     sessions = """SELECT pid FROM pg_stat_activity
@@ -24,7 +24,7 @@ def queue_statistics(hookd, database, columns):
         SELECT {columns} FROM pg_stat_user_tables t,
                LATERAL (SELECT sum(idx_tup_read) AS index_entries_read FROM pg_stat_user_indexes
                          WHERE relid = t.relid) i
-         WHERE relid = 'hookd.queue'::regclass""")
+         WHERE relid = 'hookd.{table}'::regclass""")
 
 
 def test_a_long_transaction_is_found_when_it_commits(api, database, receiver):
@@ -170,7 +170,7 @@ def test_many_open_breakers_cost_few_queries(hookd, api, database, receiver):
     hookd.start()
     stays(lambda: not receiver.requests, 2)
 
-    sweeps = queue_statistics(
+    sweeps = statistics_of(
         hookd,
         database,
         """(SELECT sum(idx_scan) FROM pg_stat_user_indexes
@@ -209,7 +209,40 @@ def test_a_queue_analysed_while_empty_is_not_scanned_once_full(
     limited.wait_for(len(limited.requests) + 1)  # a probe, by when it has been swept
 
     # Discovering the backlog reads it once. A bad plan would read it in every round.
-    assert queue_statistics(hookd, database, "seq_tup_read + index_entries_read") < 4 * backlog
+    assert statistics_of(hookd, database, "seq_tup_read + index_entries_read") < 4 * backlog
+
+
+@pytest.mark.settings(disable_after="1s", idempotency_retention="2s", retry_schedule="1s,1s")
+def test_tables_analysed_while_small_are_not_scanned_once_large(hookd, api, database, receiver):
+    count = 2000
+    api.create_endpoint(receiver.url, tenant="crowd", status="paused")
+    for table in ["endpoints", "idempotency_keys"]:
+        database.sql(f"ALTER TABLE hookd.{table} SET (autovacuum_enabled = off)")
+
+    def publish_twice(key):
+        for status in [202, 200]:
+            api.post("/v1/events", api.event(idempotency_key=key)).expect(status)
+
+    publish_twice("counted")
+    database.sql("VACUUM ANALYZE hookd.endpoints, hookd.idempotency_keys")
+    publish_twice("planned")
+    clone_endpoint(database, count)
+    database.sql(f"""INSERT INTO hookd.idempotency_keys
+                     SELECT hookd.first_event_id(now() + '1 day'), 'crowd', n, ''
+                       FROM generate_series(1, {count}) AS n""")
+
+    receiver.script(400)
+    failing = api.create_endpoint(receiver.url)
+    for key in "abcde":
+        publish_twice(key)
+    wait_until(lambda: api.endpoint(failing)["status"] == "disabled")
+    expiring = "SELECT 1 FROM hookd.idempotency_keys WHERE tenant = 'acme' AND key = 'e'"
+    wait_until(lambda: not database.sql(expiring))
+
+    # Discovering the new endpoints reads them once.
+    for table in ["endpoints", "idempotency_keys"]:
+        read = statistics_of(hookd, database, "seq_tup_read + index_entries_read", table)
+        assert read < 4 * count, table
 
 
 def fill(database, tenant, count):
@@ -236,4 +269,4 @@ def test_claims_step_over_the_dead_rows_that_a_snapshot_keeps(
         receiver.wait_for(count)
 
         # Starting each of 150 claims from the first row would read over 100,000 entries.
-        assert queue_statistics(hookd, database, "index_entries_read") < 20 * count
+        assert statistics_of(hookd, database, "index_entries_read") < 20 * count
