@@ -7,6 +7,9 @@
 
 struct job;
 
+/* Gets the rows of the last statement of a call that has committed. They are borrowed. */
+typedef void job_answered(struct job *job, struct db_rows rows);
+
 struct job_type {
     const char *name;
     /* Takes one step, which must end in job_finish(), now or later. */
@@ -20,7 +23,8 @@ struct job {
     const struct job_type *type;
     const struct config *config;
     struct event_base *loop;
-    struct db *db; /* shared by all jobs */
+    struct db *db;      /* shared by all jobs */
+    job_answered *then; /* for the call under way */
     struct timer next_step;
     usec gap;
     bool failing;
@@ -36,6 +40,8 @@ void job_finish(struct job *job, bool more);
 /* Ends a step that failed, and logs the first of a run of failures. */
 void job_fail(struct job *job, const struct error *err);
 
-/* A step that is one call. If its last statement gives a row that starts with true, there is more.
- */
+/* Goes on with `then` once the call has committed. If it does not, the step has failed. */
+void job_ask(struct job *job, struct db_call *call, job_answered *then);
+
+/* Ends a step with a call. There is more if its last statement gives a row starting with true. */
 void job_run(struct job *job, struct db_call *call);

@@ -1,6 +1,5 @@
 #include "jobs/jobs.h"
 
-#include "base/log.h"
 #include "base/mem.h"
 #include "jobs/alerts.h"
 #include "jobs/job.h"
@@ -10,9 +9,6 @@
 #include "jobs/retention.h"
 #include "jobs/rollups.h"
 #include "sql/embedded.h"
-
-#define SHORTEST_GAP (250 * MILLISECOND)
-#define RETRY_GAP (5 * SECOND)
 
 static void open_days(struct job *job)
 {
@@ -36,42 +32,6 @@ struct jobs {
     struct db *db;
     struct job all[COUNT_OF(types)];
 };
-
-void job_keep_up_with(struct job *job, usec period)
-{
-    job->gap = CLAMP(period / 10, SHORTEST_GAP, job->type->gap);
-}
-
-void job_finish(struct job *job, bool more)
-{
-    job->failing = false;
-    timer_set(&job->next_step, more ? 0 : job->gap);
-}
-
-void job_fail(struct job *job, const struct error *err)
-{
-    if (!job->failing)
-        log_write(err->kind == ERROR_UNAVAILABLE ? LOG_LEVEL_DEBUG : LOG_LEVEL_ERROR, "%s: %s",
-                  job->type->name, err->detail);
-    job->failing = true;
-    timer_set(&job->next_step, MIN(job->gap, RETRY_GAP));
-}
-
-static void on_result(const struct db_result *result, void *arg)
-{
-    if (!db_committed(result)) {
-        job_fail(arg, &result->error);
-        return;
-    }
-
-    struct db_rows row = db_last_rows(result);
-    job_finish(arg, db_next(&row) && db_read_bool(&row));
-}
-
-void job_run(struct job *job, struct db_call *call)
-{
-    db_submit(job->db, call, on_result, job);
-}
 
 static void on_due(void *arg)
 {

@@ -23,15 +23,10 @@ struct outbox {
     const struct sql_query *fate;
 };
 
-static void on_recorded(const struct db_result *result, void *arg)
+static void on_recorded(struct job *job, struct db_rows rows UNUSED)
 {
-    struct job *job = arg;
     struct outbox *outbox = job->state;
 
-    if (!db_committed(result)) {
-        job_fail(job, &result->error);
-        return;
-    }
     outbox->id = 0;
     /* However many mails wait, a server that is down is tried only once in each gap. */
     job_finish(job, !outbox->server_failing);
@@ -43,7 +38,7 @@ static void record_fate(struct job *job)
     struct db_call *call = db_call_new(outbox->fate);
 
     db_bind_int(call, "id", outbox->id);
-    db_submit(job->db, call, on_recorded, job);
+    job_ask(job, call, on_recorded);
 }
 
 static void on_sent(const struct error *err, void *arg)
@@ -82,18 +77,12 @@ static void send_row(struct job *job, struct db_rows *row)
     smtp_send(outbox->smtp, &mail, on_sent, job);
 }
 
-static void on_claimed(const struct db_result *result, void *arg)
+static void on_claimed(struct job *job, struct db_rows row)
 {
-    if (!db_committed(result)) {
-        job_fail(arg, &result->error);
-        return;
-    }
-
-    struct db_rows row = db_last_rows(result);
     if (db_next(&row))
-        send_row(arg, &row);
+        send_row(job, &row);
     else
-        job_finish(arg, false);
+        job_finish(job, false);
 }
 
 static char *sender(const struct config *config)
@@ -128,7 +117,7 @@ static void claim(struct job *job)
 
     db_bind_duration(call, "lease", LEASE);
     db_bind_duration(call, "lifetime", LIFETIME);
-    db_submit(job->db, call, on_claimed, job);
+    job_ask(job, call, on_claimed);
 }
 
 /* The fate of a mail that is not yet recorded must outlast a reload. */

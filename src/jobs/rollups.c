@@ -18,16 +18,8 @@ static struct db_call *call_in_turn(const struct sql_query *query)
     return call;
 }
 
-static void on_folded(const struct db_result *result, void *arg)
+static void on_folded(struct job *job, struct db_rows row)
 {
-    struct job *job = arg;
-
-    if (!db_committed(result)) {
-        job_fail(job, &result->error);
-        return;
-    }
-
-    struct db_rows row = db_last_rows(result);
     bool more = db_next(&row) && db_read_bool(&row);
     usec rest = db_read_int(&row) * REST_FOR_EACH_UNIT_OF_WORK;
 
@@ -36,16 +28,8 @@ static void on_folded(const struct db_result *result, void *arg)
     job_finish(job, more);
 }
 
-static void on_looked(const struct db_result *result, void *arg)
+static void on_looked(struct job *job, struct db_rows tally)
 {
-    struct job *job = arg;
-
-    if (!db_committed(result)) {
-        job_fail(job, &result->error);
-        return;
-    }
-
-    struct db_rows tally = db_last_rows(result);
     if (!db_next(&tally)) {
         job->gap = job->type->gap;
         job_finish(job, false);
@@ -54,13 +38,13 @@ static void on_looked(const struct db_result *result, void *arg)
 
     struct db_call *call = call_in_turn(&sql_rollups_fold);
     db_bind_int(call, "most", job->failing ? SMALL_FOLD : LARGE_FOLD);
-    db_submit(job->db, call, on_folded, job);
+    job_ask(job, call, on_folded);
 }
 
 /* Planning a fold would be much of what an idle daemon costs, so it looks first. */
 void rollups_fold(struct job *job)
 {
-    db_submit(job->db, db_call_new(&sql_rollups_any_tally), on_looked, job);
+    job_ask(job, db_call_new(&sql_rollups_any_tally), on_looked);
 }
 
 void rollups_coarsen(struct job *job)

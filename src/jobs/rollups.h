@@ -6,5 +6,5 @@
 /* Adds the latest tallies to the counts by the minute. */
 void rollups_fold(struct job *job);
 
-/* Merges old minutes into hours and old hours into days, and drops old days. */
+/* Merges old minutes into hours and old hours into days, and keeps only the levels of old days. */
 void rollups_coarsen(struct job *job);
