@@ -213,9 +213,8 @@ static void install(struct lane *lane, struct endpoint *endpoint,
 static void install_all(struct dispatcher *dispatcher, struct db_rows rows)
 {
     while (db_next(&rows)) {
-        struct stored_health stored;
-        struct endpoint *endpoint =
-            endpoint_read(&stored, &rows, &dispatcher->config->encryption_key);
+        struct endpoint *endpoint = endpoint_read(&rows, &dispatcher->config->encryption_key);
+        const struct stored_health stored = health_read(&rows);
         struct lane *lane = lane_find(dispatcher, endpoint->id);
 
         /* A lane made since the read began must wait for a read of its own. */

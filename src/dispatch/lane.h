@@ -5,6 +5,7 @@
 #include "base/timer.h"
 #include "policy/scheduler.h"
 #include "store/endpoint.h"
+#include "store/health.h"
 
 struct dispatcher;
 struct volley;

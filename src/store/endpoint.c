@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "base/mem.h"
 #include "base/text.h"
-#include "sql/embedded.h"
 
 static const char *const status_names[] = {"active", "paused", "disabled", "deleted", NULL};
 
@@ -95,27 +94,7 @@ static void open_all(struct endpoint *endpoint, const struct sealed *sealed)
     }
 }
 
-static usec read_time_or_zero(struct db_rows *row)
-{
-    usec time = db_read_time(row);
-
-    return time == NEVER ? 0 : time;
-}
-
-static void read_health(struct stored_health *stored, struct db_rows *row)
-{
-    stored->epoch = db_read_int(row);
-    stored->health.failures = (unsigned)db_read_int(row);
-    stored->health.distress = (unsigned)db_read_int(row);
-    stored->health.failing_since = read_time_or_zero(row);
-    stored->health.last_success_at = read_time_or_zero(row);
-    stored->health.probe_gap = db_read_duration(row);
-    stored->health.next_probe_at = read_time_or_zero(row);
-    stored->health.hold_until = read_time_or_zero(row);
-}
-
-struct endpoint *endpoint_read(struct stored_health *health, struct db_rows *row,
-                               const struct vault *vault)
+struct endpoint *endpoint_read(struct db_rows *row, const struct vault *vault)
 {
     struct endpoint *endpoint = NEW(struct endpoint);
     struct sealed sealed = {.vault = vault};
@@ -139,7 +118,6 @@ struct endpoint *endpoint_read(struct stored_health *health, struct db_rows *row
     sealed.signature_format = db_read_text(row);
     sealed.secret = db_read_text(row);
     sealed.old_secrets = db_read_text(row);
-    read_health(health, row);
     if (endpoint->status == ENDPOINT_ACTIVE)
         open_all(endpoint, &sealed);
     return endpoint;
@@ -165,55 +143,4 @@ void endpoint_release(struct endpoint *endpoint)
     url_free(&endpoint->reconcile_url);
     free(endpoint->tenant);
     free(endpoint);
-}
-
-void health_news_clear(struct health_news *news)
-{
-    free(news->last_error);
-    free(news->ended_error);
-    *news = (struct health_news){0};
-}
-
-struct health_columns health_add_save(struct db_call *call, unsigned alert_after_failures)
-{
-    db_call_add(call, &sql_health_save);
-    db_bind_int(call, "alert_after_failures", alert_after_failures);
-    return (struct health_columns){
-        .endpoint_ids = db_bind_array(call, "endpoint_ids", DB_INT64),
-        .epochs = db_bind_array(call, "epochs", DB_INT32),
-        .failures = db_bind_array(call, "failures", DB_INT32),
-        .distress = db_bind_array(call, "distress", DB_INT32),
-        .failing_since = db_bind_array(call, "failing_since", DB_TIME),
-        .last_successes = db_bind_array(call, "last_successes", DB_TIME),
-        .last_errors = db_bind_array(call, "last_errors", DB_TEXT),
-        .probe_gaps = db_bind_array(call, "probe_gaps", DB_DURATION),
-        .next_probes = db_bind_array(call, "next_probes", DB_TIME),
-        .holds = db_bind_array(call, "holds", DB_TIME),
-        .ended_since = db_bind_array(call, "ended_since", DB_TIME),
-        .ended_errors = db_bind_array(call, "ended_errors", DB_TEXT),
-    };
-}
-
-static void add_unless_zero(struct db_argument *column, usec value)
-{
-    db_add_number(column, value == 0 ? NEVER : value);
-}
-
-void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
-                    const struct stored_health *stored, const struct health_news *news)
-{
-    const struct health *health = &stored->health;
-
-    db_add_number(columns->endpoint_ids, endpoint_id);
-    db_add_number(columns->epochs, stored->epoch);
-    db_add_number(columns->failures, health->failures);
-    db_add_number(columns->distress, health->distress);
-    add_unless_zero(columns->failing_since, health->failing_since);
-    add_unless_zero(columns->last_successes, health->last_success_at);
-    db_add_text(columns->last_errors, news->last_error);
-    add_unless_zero(columns->probe_gaps, health->probe_gap);
-    add_unless_zero(columns->next_probes, health->next_probe_at);
-    add_unless_zero(columns->holds, health->hold_until);
-    add_unless_zero(columns->ended_since, news->ended_since);
-    db_add_text(columns->ended_errors, news->ended_error);
 }

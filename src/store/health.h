@@ -1,0 +1,35 @@
+/* health.h: what an endpoint's owner stores of its health, so that the next owner knows it too. */
+#pragma once
+
+#include "db/call.h"
+#include "db/result.h"
+#include "policy/throttle.h"
+
+struct stored_health {
+    int64_t epoch;
+    struct health health;
+};
+
+/* Reads what endpoint_read() has left of its row. */
+struct stored_health health_read(struct db_rows *row);
+
+/* The arguments of sql_health_save. */
+struct health_columns {
+    struct db_argument *endpoint_ids, *epochs, *failures, *distress, *failing_since;
+    struct db_argument *last_successes, *last_errors, *probe_gaps, *next_probes, *holds;
+    struct db_argument *ended_since, *ended_errors;
+};
+
+/* What has happened since an endpoint's health was last stored. Zeroed is nothing. */
+struct health_news {
+    char *last_error;
+    /* An outage that was worth an alert, and is already over. */
+    usec ended_since;
+    char *ended_error;
+};
+
+void health_news_clear(struct health_news *news);
+
+struct health_columns health_add_save(struct db_call *call, unsigned alert_after_failures);
+void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
+                    const struct stored_health *stored, const struct health_news *news);
