@@ -162,11 +162,6 @@ void db_add_bytes(struct db_argument *array, struct span bytes)
         buf_add_span(&array->value, bytes);
 }
 
-void db_add_null(struct db_argument *array)
-{
-    db_add_bytes(array, span_of(NULL));
-}
-
 void db_add_text(struct db_argument *array, const char *text)
 {
     db_add_bytes(array, span_of(text));
@@ -177,22 +172,36 @@ void db_add_uuid(struct db_argument *array, const struct uuid *uuid)
     db_add_bytes(array, (struct span){(const char *)uuid->bytes, sizeof uuid->bytes});
 }
 
+static size_t integer_size(enum db_type type)
+{
+    switch (type) {
+    case DB_BOOL:
+        return 1;
+    case DB_INT32:
+        return 4;
+    case DB_PLACE:
+        return 6;
+    default:
+        return 8;
+    }
+}
+
 void db_add_number(struct db_argument *array, int64_t value)
 {
     enum db_type type = array->element_type;
 
     if (value == NEVER) {
-        db_add_null(array);
+        db_add_bytes(array, span_of(NULL));
         return;
     }
 
-    /* Big-endian, so a narrower integer is the tail; a duration goes on with zero days and months.
-     */
+    /* Big-endian, so a narrow integer is the tail; a duration goes on with no days or months. */
     const uint64_t words[2] = {htobe64((uint64_t)(type == DB_TIME ? value - DB_EPOCH : value)), 0};
-    struct span bytes = {(const char *)words, type == DB_DURATION ? 16 : 8};
-    bytes = span_after(bytes, type == DB_BOOL    ? 7
-                              : type == DB_INT32 ? 4
-                              : type == DB_PLACE ? 2
-                                                 : 0);
-    db_add_bytes(array, bytes);
+    const struct span bytes = {(const char *)words, type == DB_DURATION ? 16 : 8};
+    db_add_bytes(array, span_after(bytes, sizeof words[0] - integer_size(type)));
+}
+
+void db_add_nonzero(struct db_argument *array, int64_t value)
+{
+    db_add_number(array, value == 0 ? NEVER : value);
 }

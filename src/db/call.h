@@ -62,13 +62,13 @@ void db_bind_members(struct db_call *call, const json_t *object);
 /* Binds an empty array for db_add_*() to fill. The query must cast it to exactly this type. */
 struct db_argument *db_bind_array(struct db_call *call, const char *name, enum db_type type);
 
-void db_add_null(struct db_argument *array);
 void db_add_bytes(struct db_argument *array, struct span bytes); /* absent adds NULL */
 void db_add_text(struct db_argument *array, const char *text);   /* NULL adds NULL */
 void db_add_uuid(struct db_argument *array, const struct uuid *uuid);
 
 /* For booleans, integers, places, times and durations. NEVER adds NULL. */
 void db_add_number(struct db_argument *array, int64_t value);
+void db_add_nonzero(struct db_argument *array, int64_t value); /* 0 adds NULL too */
 
 /* Appends the SQL literal of a JSON array of strings. */
 void db_array_literal(struct buf *out, const json_t *strings);

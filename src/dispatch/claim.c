@@ -67,6 +67,11 @@ usec claim_time_to_start(const struct config *config)
     return claim_lease_beyond_timeout(config) * 5 / 8;
 }
 
+int64_t claim_new_token(void)
+{
+    return (int64_t)(random_u64() >> 2);
+}
+
 unsigned claim_reserve_connection(struct seat *seat)
 {
     const struct lane *lane = CONTAINER_OF(seat, struct lane, seat);
@@ -127,7 +132,7 @@ struct claim *claim_add(struct dispatcher *dispatcher, struct db_call *call)
     struct claim *claim =
         mem_zalloc(1, sizeof *claim + scheduler->round.count * sizeof(struct want));
     claim->dispatcher = dispatcher;
-    claim->token = (int64_t)(random_u64() >> 2);
+    claim->token = claim_new_token();
     claim->nonce = dispatcher->session.nonce;
     claim->sent_at = clock_monotonic();
     claim->short_of_connections = short_of_connections;

@@ -15,6 +15,9 @@ struct seat;
 usec claim_lease_beyond_timeout(const struct config *config);
 usec claim_time_to_start(const struct config *config);
 
+/* Random, and small enough that a drill can add its requests' numbers to it. */
+int64_t claim_new_token(void);
+
 /* The scheduler's `reserve`. */
 unsigned claim_reserve_connection(struct seat *seat);
 

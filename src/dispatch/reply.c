@@ -2,10 +2,6 @@
 
 #include "base/scan.h"
 
-enum {
-    MAX_RESULT_ID_SIZE = 255
-};
-
 /* In words, for all but a plain success. */
 static char *describe(const struct net_reply *reply)
 {
@@ -78,7 +74,7 @@ static void read_answer(struct result *result, const struct net_reply *reply)
     if (scan_document(&object, reply->body, 0, &err) && scan_type_of(object) == SCAN_OBJECT) {
         add_member(&status, object, "\"status\"");
         add_member(&result_id, object, "\"result_id\"");
-        buf_truncate(&result_id, MAX_RESULT_ID_SIZE);
+        buf_truncate(&result_id, NET_KEPT_RESULT_ID_SIZE);
     }
     if (span_is(buf_span(&status), "processed")) {
         result->outcome = "processed";

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/mem.h"
-#include "base/random.h"
 #include "dispatch/claim.h"
 #include "dispatch/dispatcher.h"
 #include "dispatch/reply.h"
@@ -296,7 +295,7 @@ void volley_start(struct lane *lane, const struct volley_plan *plan)
 
     volley->plan = *plan;
     volley->lane = lane_hold(lane);
-    volley->token = (int64_t)(random_u64() >> 2);
+    volley->token = claim_new_token();
     lane->volley = volley;
     make_way(lane, true);
     list_append(&lane->dispatcher->drills.volleys, &volley->link);

@@ -12,7 +12,8 @@ struct net;
 struct tls;
 
 enum {
-    NET_KEPT_BODY_SIZE = 4096
+    NET_KEPT_BODY_SIZE = 4096,
+    NET_KEPT_RESULT_ID_SIZE = 255
 };
 
 /* net_new() copies what it needs. */

@@ -6,8 +6,7 @@
 #include "base/mem.h"
 
 enum {
-    LOCATION_MAX_SIZE = 2048,
-    RESULT_ID_MAX_SIZE = 255
+    LOCATION_MAX_SIZE = 2048
 };
 
 #define LONGEST_RETRY_AFTER (365 * DAY)
@@ -75,7 +74,7 @@ static size_t on_header(const char *data, size_t one UNUSED, size_t size, void *
     else if (is_header(line, "location:", &value))
         keep(&reply->location, value, LOCATION_MAX_SIZE);
     else if (is_header(line, "hookd-result-id:", &value))
-        keep(&reply->result_id, value, RESULT_ID_MAX_SIZE);
+        keep(&reply->result_id, value, NET_KEPT_RESULT_ID_SIZE);
     else if (is_header(line, "retry-after:", &value))
         reply->retry_after = parse_retry_after(value);
     return size;

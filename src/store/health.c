@@ -53,11 +53,6 @@ struct health_columns health_add_save(struct db_call *call, unsigned alert_after
     };
 }
 
-static void add_unless_zero(struct db_argument *column, usec value)
-{
-    db_add_number(column, value == 0 ? NEVER : value);
-}
-
 void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
                     const struct stored_health *stored, const struct health_news *news)
 {
@@ -67,12 +62,12 @@ void health_add_row(const struct health_columns *columns, int64_t endpoint_id,
     db_add_number(columns->epochs, stored->epoch);
     db_add_number(columns->failures, health->failures);
     db_add_number(columns->distress, health->distress);
-    add_unless_zero(columns->failing_since, health->failing_since);
-    add_unless_zero(columns->last_successes, health->last_success_at);
+    db_add_nonzero(columns->failing_since, health->failing_since);
+    db_add_nonzero(columns->last_successes, health->last_success_at);
     db_add_text(columns->last_errors, news->last_error);
-    add_unless_zero(columns->probe_gaps, health->probe_gap);
-    add_unless_zero(columns->next_probes, health->next_probe_at);
-    add_unless_zero(columns->holds, health->hold_until);
-    add_unless_zero(columns->ended_since, news->ended_since);
+    db_add_nonzero(columns->probe_gaps, health->probe_gap);
+    db_add_nonzero(columns->next_probes, health->next_probe_at);
+    db_add_nonzero(columns->holds, health->hold_until);
+    db_add_nonzero(columns->ended_since, news->ended_since);
     db_add_text(columns->ended_errors, news->ended_error);
 }

@@ -69,7 +69,7 @@ void result_add_row(const struct result_columns *columns, const struct result *r
     db_add_number(columns->durations,
                   duration == NEVER ? NEVER : MIN(duration / MILLISECOND, INT32_MAX));
     db_add_number(columns->waits, result->wait);
-    db_add_number(columns->status_codes, result->status_code ? result->status_code : NEVER);
+    db_add_nonzero(columns->status_codes, result->status_code);
     db_add_text(columns->details, result->detail);
     db_add_text(columns->result_ids, result->result_id);
     db_add_bytes(columns->bodies, result->status_code ? buf_span(&result->body) : span_of(NULL));
@@ -126,8 +126,8 @@ static void add_news(struct db_call *call, const struct list *results)
             successes = db_bind_array(call, "successes", DB_TIME);
         }
         db_add_number(endpoint_ids, result->delivery.endpoint);
-        db_add_number(holds, result->hold_until ? result->hold_until : NEVER);
-        db_add_number(successes, result->succeeded_at ? result->succeeded_at : NEVER);
+        db_add_nonzero(holds, result->hold_until);
+        db_add_nonzero(successes, result->succeeded_at);
     }
 }
 
