@@ -80,8 +80,7 @@ static void on_deadline(void *arg)
     free(why);
 }
 
-/* libpq may read only part of a TLS record, and the rest then waits where the socket does not show
- * it. */
+/* libpq may read only part of a TLS record, and the socket then does not show the rest. */
 static bool has_hidden_input(PGconn *session)
 {
     const SSL *tls = PQsslStruct(session, "OpenSSL");

@@ -21,8 +21,7 @@ void db_describe_failure(struct error *err, enum error_kind kind, const char *me
     buf_free(&line);
 }
 
-/* Connection, rollback, resource, lock, shutdown and system errors, and a server that is read-only.
- */
+/* Connection, rollback, resource, lock, shutdown and system errors, and a read-only server. */
 static bool is_passing(const char *sqlstate)
 {
     static const char *const prefixes[] = {"08", "40", "53", "55P03", "57", "58", "25006", "25P03"};

@@ -1,5 +1,4 @@
-/* attempt.h: one claimed request, from its claim to its result: a delivery's attempt or a look-up.
- */
+/* attempt.h: one request, from its claim to its result: a delivery's attempt or a look-up. */
 #pragma once
 
 #include "dispatch/lane.h"

@@ -8,10 +8,8 @@
 #include "net/net.h"
 #include "sql/embedded.h"
 
-/* A plain connection holds up the loop for 0.2 ms, and a TLS handshake for 1 to 5 ms, depending on
- * the key exchange. Everyone else waits meanwhile, so a round opens 100 of the one or 4 of the
- * other.
- */
+/* Opening a plain connection holds up the loop for 0.2 ms, and a TLS handshake for 1 to 5 ms.
+ * Everyone else waits meanwhile, so a round opens 100 of the one or 4 of the other. */
 enum {
     PLAIN_EFFORT = 1,
     TLS_EFFORT = 25
@@ -19,8 +17,7 @@ enum {
 
 static const struct round_limits limits = {.requests = 500, .effort = 100};
 
-/* A backlog on this few endpoints is limited by how often they are claimed for, and by nothing
- * else. */
+/* A backlog on this few endpoints is limited only by how often they are claimed for. */
 enum {
     FEW_ENDPOINTS = 4
 };
@@ -187,8 +184,7 @@ static struct attempt *read_attempt(struct claim *claim, struct db_rows *row)
     return attempt_new(want->lane, want->endpoint, &lease);
 }
 
-/* Retries fall due uncounted, so an endpoint that still has work asks for twice what it just got.
- */
+/* Retries fall due uncounted, so an endpoint with work left asks for twice what it just got. */
 static void revise_demand(const struct want *want, bool more_is_due)
 {
     unsigned *demand = &want->lane->seat.demand;

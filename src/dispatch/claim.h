@@ -10,8 +10,7 @@ struct claim;
 struct seat;
 
 /* A lease outlasts its request by most of lease_margin, which leaves time to notice that it has
- * expired. Of that, the first part may pass before the request starts, and the rest is for
- * settling. */
+ * expired. The first part of that may pass before the request starts; the rest is for settling. */
 usec claim_lease_beyond_timeout(const struct config *config);
 usec claim_time_to_start(const struct config *config);
 

@@ -1,16 +1,22 @@
 /* dispatch.h: sends what is due, for the endpoints that this daemon owns.
  *
- *   session.c   one round after another on the session that holds the shard locks
- *   shards.c    which shards to own          lane.c     what is known of each endpoint
- *   census.c    the full scan                leases.c   others' claims, and expired ones
- *   claim.c     taking work                  payload.c  reading its events
- *   attempt.c   sending it                   settle.c   recording what came of it
- *   recent.c    events not worth reading back
- *   sweep.c     closing what will never be sent
- *   lane_health.c  storing what replies showed
- *   stuck.c     ending the sessions of frozen daemons
- *   drills.c    finding drills               volley.c   sending their requests
- */
+ *   own       session.c      one round after another on the session that holds the shard locks
+ *             shards.c       which shards to own
+ *             lane.c         what is known of each endpoint
+ *   discover  census.c       the full scan
+ *             drills.c       finding drills
+ *   claim     claim.c        taking work
+ *             payload.c      reading its events
+ *             recent.c       events not worth reading back
+ *   send      attempt.c      a delivery's request
+ *             volley.c       a drill's requests
+ *             message.c      their bodies and headers
+ *   settle    reply.c        what a reply means
+ *             settle.c       recording it
+ *             lane_health.c  storing what replies showed of the endpoint
+ *   tidy      leases.c       others' claims, and expired ones
+ *             sweep.c        closing what will never be sent
+ *             stuck.c        ending the sessions of frozen daemons */
 #pragma once
 
 #include "config/config.h"

@@ -1,5 +1,4 @@
-/* drills.h: finds the running drills of owned endpoints, and gives each one volley after another.
- */
+/* drills.h: finds the running drills of owned endpoints, and starts their volleys in turn. */
 #pragma once
 
 #include "base/list.h"

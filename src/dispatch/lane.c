@@ -189,8 +189,7 @@ static void install(struct lane *lane, struct endpoint *endpoint,
 
     if (!lane->endpoint)
         scheduler_join(&lane->dispatcher->scheduler, &lane->seat, endpoint->tenant);
-    /* Otherwise the owner knows best, but for a hold that an earlier owner has only now reported.
-     */
+    /* Otherwise the owner knows best, but for a hold that an earlier owner has just reported. */
     if (!lane->endpoint || stored->epoch != lane->health_epoch)
         throttle_adopt(throttle, &stored->health);
     throttle->health.hold_until = MAX(throttle->health.hold_until, stored->health.hold_until);

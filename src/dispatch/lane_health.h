@@ -1,8 +1,7 @@
 /* lane_health.h: gets an endpoint's changed health into the database.
  *
- * The owner stores all of it, in a round, and so under the shard's lock. A daemon that no longer
- * holds the lock must not overwrite the new owner's view, and sends news with its results instead.
- */
+ * The owner stores all of it, in a round, and so under the shard's lock. A daemon that has lost
+ * the lock must not overwrite the new owner's view, and sends news with its results instead. */
 #pragma once
 
 #include "dispatch/lane.h"

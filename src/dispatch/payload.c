@@ -149,8 +149,7 @@ static void read_all(struct dispatcher *dispatcher, struct list *attempts)
     read_in_pieces(dispatcher, dispatcher->large_reads, &large);
 }
 
-/* A later attempt reads its event, which may have been erased; a fingerprint needs its key fields.
- */
+/* A later attempt must see whether its event was erased, and a fingerprint needs key fields. */
 static const struct payload *find_at_hand(const struct payloads *payloads,
                                           const struct attempt *attempt)
 {

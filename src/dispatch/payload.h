@@ -1,6 +1,4 @@
-/* payload.h: finds the events of claimed attempts, reading each at most once, and sends the
- * attempts.
- */
+/* payload.h: finds the events of claimed attempts, reading each at most once, and sends them. */
 #pragma once
 
 #include "dispatch/recent.h"

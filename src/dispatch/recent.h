@@ -17,8 +17,7 @@ struct recent {
 void recent_init(struct recent *recent, struct event_base *loop);
 void recent_free(struct recent *recent);
 
-/* Keeps a copy, if there is room, until each of its deliveries has used it or a moment has passed.
- */
+/* Keeps a copy, if there is room, until all its deliveries have used it or a second is up. */
 void recent_add(struct recent *recent, const struct payload *payload, unsigned deliveries);
 
 /* NULL if it is not here. It is borrowed until the loop's next turn, or recent_use_up(). */

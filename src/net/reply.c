@@ -11,8 +11,7 @@ enum {
 
 #define LONGEST_RETRY_AFTER (365 * DAY)
 
-/* Seconds or an HTTP date. libcurl's own reading takes "12abc" for 12, and "2030-01-01" for 2030.
- */
+/* Seconds or an HTTP date. libcurl itself takes "12abc" for 12, and "2030-01-01" for 2030. */
 static usec parse_retry_after(struct span value)
 {
     char *text = mem_copy(value.data, value.size);

@@ -2,8 +2,7 @@
 
 #include "base/mem.h"
 
-/* To libcurl, "name:" means "do not add your own". It leaves a header of ours by that name alone.
- */
+/* To libcurl, "name:" means "do not add your own". A header of ours by that name stays. */
 static const char *const unwanted[] = {"accept:", "content-type:", "expect:"};
 
 /* To libcurl, "name;" means a header with an empty value. */

@@ -21,8 +21,7 @@ struct result {
     struct delivery_id delivery;
     int64_t token;
     int64_t place; /* where a success expects its row */
-    /* Static. An attempt's outcome, a look-up's answer, or for a release the reason to stop, if
-     * any. */
+    /* Static. An attempt's outcome, a look-up's answer, or a release's reason to stop, if any. */
     const char *outcome;
     const char *error; /* static */
     usec delay;        /* from the claim to the start */

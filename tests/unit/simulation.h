@@ -5,7 +5,6 @@
 
 #include "unit.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 #include "base/mem.h"

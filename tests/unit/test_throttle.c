@@ -1,5 +1,4 @@
-/* One endpoint's window, rate, hold and breaker, step by step. test_scheduler.c runs many together.
- */
+/* One endpoint's window, rate, hold and breaker, step by step. test_scheduler.c runs many. */
 #include "unit.h"
 
 #include "policy/throttle.h"

@@ -105,12 +105,6 @@ class Cluster:
         self._standbys.append(Cluster(primary=self, **settings))
         return self._standbys[-1].start()
 
-    def wait_for_replay(self, standby):
-        """Waits until `standby` has all that this cluster has committed."""
-        [(position,)] = self.sql("SELECT pg_current_wal_flush_lsn()")
-        query = "SELECT 1 WHERE pg_last_wal_replay_lsn() >= %s::pg_lsn"
-        wait_until(lambda: standby.sql(query, [position]), "the standby to catch up")
-
     def skip_transactions(self, epochs):
         """Moves the transaction counter ahead by `epochs` times 2**32."""
         self.stop()
