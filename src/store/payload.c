@@ -136,7 +136,7 @@ void fingerprinter_free(struct fingerprinter *fingerprinter)
 {
     if (!fingerprinter)
         return;
-    task_wait(fingerprinter->task, 10 * SECOND); /* it uses OpenSSL, which is torn down at exit */
+    task_wait(fingerprinter->task, 10 * SECOND); /* so that no thread is at work on exit */
     for (struct job *job; (job = LIST_TAKE(&fingerprinter->jobs, struct job, link));) {
         job->done(NULL, job->arg);
         if (fingerprinter->task)

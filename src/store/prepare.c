@@ -1,18 +1,18 @@
 #include "store/prepare.h"
 
 #include "base/log.h"
+#include "db/dialogue.h"
+#include "db/pooler.h"
 #include "db/schema.h"
 #include "sql/embedded.h"
 #include "store/encryption.h"
 
 static bool run(PGconn *connection, struct db_call *call, struct error *err)
 {
-    struct db_result result = {0};
-    bool ok = db_run_blocking(&result, connection, call);
+    struct db_dialogue dialogue = {.connection = connection, .err = err};
+    bool ok = db_dialogue_call(&dialogue, call);
 
-    if (!ok)
-        *err = result.error;
-    db_result_clear(&result);
+    db_result_clear(&dialogue.result);
     return ok;
 }
 
