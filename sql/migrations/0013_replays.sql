@@ -297,7 +297,7 @@ BEGIN
     RETURN (SELECT CASE WHEN part.replay_id IS NULL AND due_at <= now() THEN interval '50 ms'
                         ELSE due_at - clock_timestamp() END
               FROM hookd.replay_parts WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1);
-END $$;
+END $$ SET enable_seqscan = off;
 
 CREATE VIEW hookd.api_replays AS
 SELECT r.id AS _id, r.endpoint_id AS _endpoint_id, r.kind AS _kind,

@@ -73,4 +73,4 @@ BEGIN
         PERFORM hookd.start_replay(replay, '0');
     END IF;
     RETURN true;
-END $$;
+END $$ SET enable_seqscan = off; -- its plans are kept, and may date from when there were few endpoints
