@@ -57,8 +57,7 @@ static bool read_capture(struct call *call, const struct http_capture *capture, 
                   : error_set(err, ERROR_INVALID, "the path has a %% that starts no escape");
 
     buf_free(&text);
-    /* What cannot be an id names nothing. Only a PUT chooses a name, and so can choose a bad one.
-     */
+    /* What cannot be an id names nothing. Only a PUT chooses a name, and may choose badly. */
     return ok || (strcmp(call->route->method, "PUT") != 0 && refuse_path(call->request, err));
 }
 

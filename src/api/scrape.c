@@ -57,8 +57,7 @@ static void write_gauges(struct buf *out, struct db_rows row)
     }
 }
 
-/* A query that timed out or met a lock was still answered. 25006 is a server that takes no writes.
- */
+/* A query that timed out or met a lock was still answered. 25006 is a read-only server. */
 static bool shows_life(const struct db_result *result)
 {
     return db_committed(result) ||

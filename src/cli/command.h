@@ -22,8 +22,7 @@ struct command {
 };
 
 /* Runs the command that `arguments` name, or prints the help they ask for, or says what is wrong
- * with them. `arguments` leaves out the program's name and ends with NULL. Returns the exit status.
- */
+ * with them. They leave out the program's name and end with NULL. Returns the exit status. */
 int command_dispatch(const struct command *root, char *const *arguments);
 
 /* Prints "hookd: DETAIL" on stderr, and returns EXIT_FAILURE. */

@@ -2,16 +2,15 @@
 
 #include <event2/event.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "api/api.h"
-#include "base/mem.h"
 #include "base/timer.h"
 #include "cli/descriptors.h"
 #include "cli/reload.h"
 #include "cli/signals.h"
 #include "cli/startup.h"
 #include "cli/supervisor.h"
-#include "db/schema.h"
 #include "dispatch/dispatch.h"
 #include "jobs/jobs.h"
 
@@ -212,18 +211,4 @@ int daemon_run(struct config *config, const struct daemon_hooks *hooks)
     if (daemon.stopping)
         log_info("stopped");
     return daemon.status;
-}
-
-int daemon_migrate(const struct config *config)
-{
-    struct error err;
-    PGconn *connection = db_connect(config->database_url, "migrate", &err);
-    bool ok = connection && db_migrate(connection, true, &err);
-
-    if (ok)
-        log_info("the schema is up to date");
-    else
-        log_error("cannot migrate: %s", err.detail);
-    PQfinish(connection);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -14,6 +14,3 @@ struct daemon_hooks {
 /* Runs until SIGTERM or SIGINT, or until the start proves hopeless; logs why. Returns the exit
  * status, with those signals blocked. */
 int daemon_run(struct config *config, const struct daemon_hooks *hooks);
-
-/* Applies pending migrations, blocking; logs what it does. Returns the exit status. */
-int daemon_migrate(const struct config *config);

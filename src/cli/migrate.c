@@ -1,16 +1,33 @@
+#include <stdlib.h>
+
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/configure.h"
-#include "cli/daemon.h"
+#include "db/schema.h"
 
 struct options {
     const char *config;
 };
 
+static int migrate(const struct config *config)
+{
+    struct error err;
+    PGconn *connection = db_connect(config->database_url, "migrate", &err);
+    bool ok = connection && db_migrate(connection, true, &err);
+
+    if (ok)
+        log_info("the schema is up to date");
+    else
+        log_error("cannot migrate: %s", err.detail);
+    PQfinish(connection);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
 static int run(const void *arg)
 {
     const struct options *options = arg;
 
-    return configure_and_run(options->config, daemon_migrate);
+    return configure_and_run(options->config, migrate);
 }
 
 static const struct flag flags[] = {CONFIG_FLAG(struct options), {0}};

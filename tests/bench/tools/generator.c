@@ -3,8 +3,7 @@
  * answered.
  *
  * With a rate, the loop is open: every request has its appointed time, and latency counts from
- * then, however late a stalled daemon lets it leave. Without, each answer sends the next request.
- */
+ * then, however late a stalled daemon lets it leave. Without, each answer sends the next. */
 #include <err.h>
 #include <event2/event.h>
 #include <inttypes.h>
