@@ -4,9 +4,9 @@
 #include "api/events.h"
 #include "base/mem.h"
 #include "base/scan.h"
+#include "store/fingerprinter.h"
 #include "store/ingest.h"
 #include "store/keyring.h"
-#include "store/payload.h"
 
 enum {
     SMALL_BODY_SIZE = 512 * KIB,

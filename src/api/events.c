@@ -6,8 +6,8 @@
 #include "base/quantity.h"
 #include "base/scan.h"
 #include "db/json.h"
+#include "store/fingerprinter.h"
 #include "store/ingest.h"
-#include "store/payload.h"
 
 const struct field event_fields[] = {
     {"tenant", FIELD_NAME, .required = true},

@@ -15,6 +15,7 @@
 #include "dispatch/shards.h"
 #include "dispatch/stuck.h"
 #include "dispatch/sweep.h"
+#include "store/fingerprinter.h"
 
 struct dispatcher {
     struct event_base *loop;

@@ -1,0 +1,17 @@
+/* fingerprinter.h: working out a payload's fingerprint without holding up the loop. */
+#pragma once
+
+#include "store/payload.h"
+
+struct event_base;
+struct fingerprinter;
+
+/* Runs exactly once. `payload` is NULL if too much was waiting, or the fingerprinter is freed. */
+typedef void fingerprinted(const struct payload *payload, void *arg);
+
+struct fingerprinter *fingerprinter_new(struct event_base *loop);
+void fingerprinter_free(struct fingerprinter *fingerprinter); /* accepts NULL */
+
+/* A small payload is done inside this call. Large ones are copied, and take turns on a thread. */
+void fingerprinter_submit(struct fingerprinter *fingerprinter, const struct payload *payload,
+                          fingerprinted *done, void *arg);
