@@ -31,7 +31,7 @@ SELECT (q.waiting + q.in_flight)::float8 AS backlog, q.due::float8 AS backlog_du
        (SELECT coalesce(max(seconds), 0) FROM waits WHERE NOT failing) AS backlog_age_seconds,
        (SELECT coalesce(max(seconds), 0) FROM waits WHERE failing) AS failing_backlog_age_seconds,
        (SELECT count(*) FROM hookd.endpoint_health h
-         WHERE next_probe_at IS NOT NULL
+         WHERE failing_since IS NOT NULL AND next_probe_at IS NOT NULL
            AND (SELECT status FROM hookd.endpoints WHERE id = h.endpoint_id) = 'active')::float8
            AS open_breakers,
        q.dead_letters::float8 AS dead_letters,
