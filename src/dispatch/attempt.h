@@ -14,6 +14,7 @@ struct lease {
     int64_t attempts_made;
     size_t size;
     bool lookup;
+    bool as_published; /* never attempted or reopened, so an erasure would have stopped it */
     enum guarantee guarantee;
 };
 

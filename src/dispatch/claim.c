@@ -176,6 +176,7 @@ static struct attempt *read_attempt(struct claim *claim, struct db_rows *row)
     lease.guarantee = guarantee_named(db_read_text(row));
     lease.due_at = db_read_time(row);
     lease.place = db_read_int(row);
+    lease.as_published = db_read_bool(row);
     lease.default_timeout = claim->default_timeout;
 
     struct want *want = bsearch(&(struct want){.id = lease.delivery.endpoint}, claim->wants,

@@ -153,7 +153,7 @@ static void read_all(struct dispatcher *dispatcher, struct list *attempts)
 static const struct payload *find_at_hand(const struct payloads *payloads,
                                           const struct attempt *attempt)
 {
-    if (attempt->lease.attempts_made > 0 || attempt->endpoint->send_fingerprint)
+    if (!attempt->lease.as_published || attempt->endpoint->send_fingerprint)
         return NULL;
     return recent_find(&payloads->recent, &attempt->lease.delivery.event);
 }
