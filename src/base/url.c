@@ -57,13 +57,18 @@ static bool read_credentials(struct url *url, struct span encoded, struct error 
         return true;
 
     char *decoded = mem_check(curl_easy_unescape(NULL, encoded.data, (int)encoded.size, &size));
-    bool clean = !text_has_control((struct span){decoded, (size_t)size});
+    struct span text = {decoded, (size_t)size};
+    const char *fault = NULL;
 
+    if (text_has_control(text))
+        fault = "hold a control character";
+    else if (!text_is_utf8(text))
+        fault = "are not UTF-8 once decoded; write a plain % as %25";
     url->credentials =
         mem_printf("%s%s", decoded, memchr(encoded.data, ':', encoded.size) ? "" : ":");
     explicit_bzero(decoded, (size_t)size);
     curl_free(decoded);
-    return clean || error_set(err, ERROR_INVALID, "the URL's credentials hold a control character");
+    return !fault || error_set(err, ERROR_INVALID, "the URL's credentials %s", fault);
 }
 
 static CURLUcode get_ascii_host(CURLU *parsed, char **host)

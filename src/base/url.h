@@ -15,7 +15,7 @@ struct url {
     char *target;      /* what is requested: punycode host, a path, no credentials, no fragment */
     char *origin;      /* "https://host:port", the same however it was spelled */
     char *host;        /* lower case, punycode; an address in its usual form, without brackets */
-    char *credentials; /* "user:password", percent-decoded; NULL for none */
+    char *credentials; /* "user:password", percent-decoded, and UTF-8; NULL for none */
     uint16_t port;
     bool https;
     bool host_is_address;

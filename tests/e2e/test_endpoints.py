@@ -29,6 +29,8 @@ BAD_VALUES = [
     ("url", "https://receiver.test:99999/"),
     ("url", "https://receiver.test/a\r\nb"),
     ("url", "https://receiver.test/" + "x" * 2048),
+    ("url", "https://ann:100%fee@receiver.test/"),
+    ("reconcile_url", "https://ann:caf%E9@receiver.test/"),
     ("status", "sleeping"),
     ("format", "xml"),
     ("event_types", []),

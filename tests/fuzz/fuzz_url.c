@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include "base/mem.h"
+#include "base/text.h"
 #include "base/url.h"
 #include "fuzz.h"
 
@@ -35,6 +36,7 @@ static void fuzz(struct span input)
     if (!url_parse(&url, input, &err))
         return;
     check_as_sent(&url);
+    assert(text_is_utf8(span_of(url.text)) && text_is_utf8(span_of(url.credentials)));
     assert(url_parse(&stored, span_of(url.text), &err));
     assert(strcmp(stored.target, url.target) == 0 && !stored.credentials);
     url_free(&stored);

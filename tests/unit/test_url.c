@@ -113,6 +113,7 @@ TEST(credentials_are_set_apart)
     static const char *const cases[][2] = {
         {"https://me:p%40ss%2F@a.test:8/h", "me:p@ss/"},
         {"https://me@b.test:p@ss@a.test:8/h", "me@b.test:p@ss"},
+        {"https://me:%C3%A9%25fe@a.test:8/h", "me:é%fe"},
         {"https://token@a.test:8/h", "token:"},
         {"https://:token@a.test:8/h", ":token"},
     };
@@ -142,6 +143,8 @@ TEST(refusals_name_the_cause_and_no_secret)
         {"https://a.test/a b", "%20"},
         {"https://a.test/a\r\nb", "control"},
         {"https://me:secret%00@a.test/", "control"},
+        {"https://me:secret%fe@a.test/", "%25"},
+        {"https://secret%C3@a.test/", "UTF-8"},
         {"https://a.test/\xff", "UTF-8"},
         {"https://a..test/", "label"},
         {"https://./", "host"},
