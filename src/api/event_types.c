@@ -1,7 +1,7 @@
 #include "api/event_types.h"
 
 #include "api/endpoints.h"
-#include "policy/fingerprint.h"
+#include "base/pointer.h"
 
 enum {
     MAX_DOCUMENT_SIZE = 64 * KIB,
@@ -13,7 +13,7 @@ const struct field event_type_fields[] = {
     {"example", FIELD_JSON, .max = MAX_DOCUMENT_SIZE},
     {"schema", FIELD_JSON, .max = MAX_DOCUMENT_SIZE},
     {"key_fields", FIELD_KEY, .max_items = MAX_KEY_FIELDS, .may_be_empty = true,
-     .check = fingerprint_check_pointer},
+     .check = pointer_check},
     /* Read-only, but taken so that a type can be read, edited and sent back whole. */
     {"name", FIELD_NAME},
     {"created_at", FIELD_TIME},

@@ -329,8 +329,3 @@ struct fingerprint fingerprint_of(struct span type, struct span data, const json
     buf_add_char(&writer.text, ']');
     return writer_finish(&writer);
 }
-
-bool fingerprint_check_pointer(struct span pointer, struct error *err)
-{
-    return pointer_check(pointer, err);
-}

@@ -3,7 +3,6 @@
 
 #include <jansson.h>
 
-#include "base/error.h"
 #include "base/span.h"
 
 struct fingerprint {
@@ -13,6 +12,3 @@ struct fingerprint {
 /* `data` is validated JSON. `key_fields` is an array of JSON Pointers, or NULL or empty for all of
  * it. Numbers count as written, repeated keys all count, and a missing field differs from null. */
 struct fingerprint fingerprint_of(struct span type, struct span data, const json_t *key_fields);
-
-/* Checks an RFC 6901 pointer. Failures are ERROR_INVALID. */
-bool fingerprint_check_pointer(struct span pointer, struct error *err) MUST_CHECK;

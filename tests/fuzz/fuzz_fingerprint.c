@@ -1,5 +1,6 @@
 /* A fingerprint is what jansson makes it, survives respelling, and notices a change. The input is a
  * JSON Pointer, a bar and a document. */
+#include "base/pointer.h"
 #include "base/scan.h"
 #include "fingerprint_oracle.h"
 #include "fuzz.h"
@@ -92,7 +93,7 @@ static void fuzz(struct span input)
     struct span data;
     struct error err;
 
-    if (!bar || !fingerprint_check_pointer(pointer, &err) ||
+    if (!bar || !pointer_check(pointer, &err) ||
         !scan_document(&data, span_after(input, pointer.size + 1), 0, &err))
         return;
 

@@ -4,6 +4,7 @@
 
 #include "assert_error.h"
 #include "base/encoding.h"
+#include "base/pointer.h"
 #include "json_samples.h"
 
 static struct fingerprint of(const char *data, const char *key_fields)
@@ -122,12 +123,12 @@ TEST(pointers_are_checked)
 {
     struct error err;
 
-    assert_true(fingerprint_check_pointer(span_of(""), &err));
-    assert_true(fingerprint_check_pointer(span_of("/a~0/~1/"), &err));
-    assert_false(fingerprint_check_pointer(span_of("order.id"), &err));
+    assert_true(pointer_check(span_of(""), &err));
+    assert_true(pointer_check(span_of("/a~0/~1/"), &err));
+    assert_false(pointer_check(span_of("order.id"), &err));
     assert_error(&err, ERROR_INVALID, "/order/id");
-    assert_false(fingerprint_check_pointer(span_of("/a~"), &err));
-    assert_false(fingerprint_check_pointer(span_of("/~2"), &err));
+    assert_false(pointer_check(span_of("/a~"), &err));
+    assert_false(pointer_check(span_of("/~2"), &err));
     assert_error(&err, ERROR_INVALID, "~0");
 }
 
