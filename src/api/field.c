@@ -4,6 +4,7 @@
 
 #include "api/field_value.h"
 #include "base/mem.h"
+#include "base/suggest.h"
 #include "base/text.h"
 
 const struct field *field_first(const struct field *fields)
@@ -25,20 +26,16 @@ const struct field *field_find(const struct field *fields, struct span name)
 bool field_refuse_unknown(const struct field *fields, struct span name, const char *what,
                           struct error *err)
 {
-    const char *nearest = NULL;
-    unsigned distance = 3;
+    struct suggestion suggestion = {.typed = name};
     struct buf shown = {0};
     char code[sizeof err->code];
 
-    for (const struct field *field = field_first(fields); field; field = field_first(field + 1)) {
-        if (text_distance(name, span_of(field->name)) < distance) {
-            distance = text_distance(name, span_of(field->name));
-            nearest = field->name;
-        }
-    }
+    for (const struct field *field = field_first(fields); field; field = field_first(field + 1))
+        suggestion_offer(&suggestion, field->name);
     snprintf(code, sizeof code, "unknown_%s", what);
-    if (nearest)
-        error_set_code(err, ERROR_INVALID, code, "unknown %s; did you mean %s?", what, nearest);
+    if (suggestion_is_close(&suggestion))
+        error_set_code(err, ERROR_INVALID, code, "unknown %s; did you mean %s?", what,
+                       suggestion.nearest);
     else
         error_set_code(err, ERROR_INVALID, code, "unknown %s", what);
     text_add_clean(&shown, (struct span){name.data, MIN(name.size, FIELD_MAX_NAME_SIZE)});

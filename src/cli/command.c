@@ -4,8 +4,8 @@
 
 #include "base/buf.h"
 #include "base/mem.h"
+#include "base/suggest.h"
 #include "cli/help.h"
-#include "config/suggest.h"
 
 int command_fail(const struct error *err)
 {

@@ -4,8 +4,8 @@
 
 #include "base/mem.h"
 #include "base/quantity.h"
+#include "base/suggest.h"
 #include "config/number.h"
-#include "config/suggest.h"
 
 struct parser {
     void *options;

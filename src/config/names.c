@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/mem.h"
-#include "config/suggest.h"
+#include "base/suggest.h"
 
 #define FILE_SUFFIX "_file"
 

@@ -4,9 +4,9 @@
 
 #include "base/mem.h"
 #include "base/quantity.h"
+#include "base/suggest.h"
 #include "base/text.h"
 #include "config/number.h"
-#include "config/suggest.h"
 
 void type_release_text(void *field)
 {
