@@ -13,13 +13,9 @@ enum {
     EVENT_FIELDS_SIZE = 64 * KIB
 };
 
-static bool refuse_path(const struct http_request *request, struct error *err)
+static bool refuse_method(const struct call *call, struct error *err)
 {
-    return error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", http_path(request));
-}
-
-static bool refuse_method(struct http_request *request, struct error *err)
-{
+    struct http_request *request = call->request;
     struct buf allowed = {0};
     struct http_match match;
 
@@ -28,7 +24,7 @@ static bool refuse_method(struct http_request *request, struct error *err)
             buf_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "", route->method);
     }
     if (allowed.size == 0)
-        return refuse_path(request, err);
+        return call_refuse_path(call, err);
     http_add_header(request, "allow", buf_text(&allowed));
     error_set(err, ERROR_METHOD, "this path takes %s, not %s", buf_text(&allowed),
               http_method(request));
@@ -45,7 +41,7 @@ static bool find_route(struct call *call, struct error *err)
             return true;
         }
     }
-    return refuse_method(call->request, err);
+    return refuse_method(call, err);
 }
 
 static bool read_capture(struct call *call, const struct http_capture *capture, struct error *err)
@@ -58,7 +54,7 @@ static bool read_capture(struct call *call, const struct http_capture *capture, 
 
     buf_free(&text);
     /* What cannot be an id names nothing. Only a PUT chooses a name, and may choose badly. */
-    return ok || (strcmp(call->route->method, "PUT") != 0 && refuse_path(call->request, err));
+    return ok || (strcmp(call->route->method, "PUT") != 0 && call_refuse_path(call, err));
 }
 
 struct parameters {
@@ -84,7 +80,7 @@ static bool read_head(struct call *call, struct error *err)
             return false;
     }
     if (!access_sees(&call->principal, call_text(call, "tenant")))
-        return refuse_path(call->request, err);
+        return call_refuse_path(call, err);
     /* Probes and browsers add parameters of their own to the pages that need no key. */
     if (call->route->needs != PERMIT_ANYONE &&
         !http_each_parameter(call->request, read_parameter, &(struct parameters){call, err}))

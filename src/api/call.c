@@ -15,6 +15,11 @@ bool call_check_ready(const struct call *call, struct error *err)
            error_set(err, ERROR_UNAVAILABLE, "hookd is starting, and is waiting for the database");
 }
 
+bool call_refuse_path(const struct call *call, struct error *err)
+{
+    return error_set(err, ERROR_NOT_FOUND, "there is nothing at %s", http_path(call->request));
+}
+
 bool call_read_fields(const struct call *call, json_t *out, struct span object, struct error *err)
 {
     const struct field *fields = call->route->body;
@@ -103,7 +108,7 @@ bool call_find_row(struct db_rows *row, struct call *call, const struct db_resul
     *row = db_last_rows(result);
     if (db_next(row))
         return true;
-    error_set(&err, ERROR_NOT_FOUND, "there is nothing at %s", http_path(call->request));
+    call_refuse_path(call, &err);
     call_fail(call, &err);
     return false;
 }

@@ -50,6 +50,9 @@ const char *call_text(const struct call *call, const char *name);
 /* Fails until the database has been prepared. */
 bool call_check_ready(const struct call *call, struct error *err) MUST_CHECK;
 
+/* Sets a 404, and returns false. What is absent and what is another tenant's must read alike. */
+bool call_refuse_path(const struct call *call, struct error *err);
+
 /* Reads a JSON object of the route's body fields into `out`, within what the caller may set. */
 bool call_read_fields(const struct call *call, json_t *out, struct span object,
                       struct error *err) MUST_CHECK;

@@ -45,6 +45,6 @@ void dashboard_serve(struct call *call)
         reply_file(call->request, file);
         return;
     }
-    error_set(&err, ERROR_NOT_FOUND, "there is nothing at %s", http_path(call->request));
+    call_refuse_path(call, &err);
     call_fail(call, &err);
 }
