@@ -6,8 +6,6 @@
 
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* On a failure `at` is the place to blame. */
 struct cursor {
     const char *at, *end;

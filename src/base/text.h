@@ -3,6 +3,8 @@
 
 #include "base/buf.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* The length of the valid UTF-8 character that starts `text`, or 0. */
 size_t text_character_size(struct span text);
 

@@ -6,8 +6,7 @@
 
 #include "api/events.h"
 #include "base/scan.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 enum {
     READ_SIZE = 256 * KIB,

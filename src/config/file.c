@@ -6,8 +6,8 @@
 
 #include "base/mem.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool check_text(struct span text, struct error *err)
