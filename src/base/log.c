@@ -10,7 +10,8 @@
 static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
 static _Atomic enum log_format line_format = LOG_FORMAT_TEXT;
 
-static const char *const level_names[] = {"debug", "info", "warn", "error"};
+const char *const log_level_names[] = {"debug", "info", "warn", "error", NULL};
+const char *const log_format_names[] = {"text", "json", NULL};
 
 void log_configure(enum log_level level, enum log_format format)
 {
@@ -46,11 +47,11 @@ void log_write(enum log_level level, const char *format, ...)
     struct timestamp_text now = timestamp_format(clock_wall());
     if (line_format == LOG_FORMAT_JSON) {
         buf_printf(&line, "{\"time\":\"%s\",\"level\":\"%s\",\"message\":", now.text,
-                   level_names[level]);
+                   log_level_names[level]);
         text_add_json(&line, buf_span(&message));
         buf_add_char(&line, '}');
     } else {
-        buf_printf(&line, "%s %-5s ", now.text, level_names[level]);
+        buf_printf(&line, "%s %-5s ", now.text, log_level_names[level]);
         add_on_one_line(&line, buf_span(&message));
     }
     buf_add_char(&line, '\n');

@@ -17,6 +17,10 @@ enum log_format {
     LOG_FORMAT_JSON
 };
 
+/* In the enums' order; each ends with NULL. */
+extern const char *const log_level_names[];
+extern const char *const log_format_names[];
+
 void log_configure(enum log_level level, enum log_format format);
 void log_write(enum log_level level, const char *format, ...) PRINTF_LIKE(2, 3);
 

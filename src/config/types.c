@@ -93,8 +93,8 @@ const struct setting_type type_switch = {.parse = parse_switch, .describe = desc
 static bool parse_log_level(void *field, const struct setting *setting, const char *text,
                             struct error *err)
 {
-    static const char *const words[] = {"debug", "info", "warn", "error", NULL};
-    int choice = choose(words, setting, strcasecmp(text, "warning") == 0 ? "warn" : text, err);
+    const char *name = strcasecmp(text, "warning") == 0 ? "warn" : text;
+    int choice = choose(log_level_names, setting, name, err);
 
     *(enum log_level *)field = MAX(choice, 0);
     return choice >= 0;
@@ -111,8 +111,7 @@ const struct setting_type type_log_level = {.parse = parse_log_level,
 static bool parse_log_format(void *field, const struct setting *setting, const char *text,
                              struct error *err)
 {
-    static const char *const words[] = {"text", "json", NULL};
-    int choice = choose(words, setting, text, err);
+    int choice = choose(log_format_names, setting, text, err);
 
     *(enum log_format *)field = MAX(choice, 0);
     return choice >= 0;
