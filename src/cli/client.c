@@ -4,11 +4,11 @@
 #include <errno.h>
 #include <stdio.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/mem.h"
 #include "base/text.h"
 #include "base/url.h"
+#include "cli/progress.h"
 #include "config/file.h"
 #include "net/tls.h"
 
@@ -221,7 +221,7 @@ static void wait_to_try_again(const struct client *client, usec give_up_at)
     curl_off_t seconds = 0;
 
     curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &seconds);
-    client_show_progress("Waiting for hookd to be available...");
+    progress_show("Waiting for hookd to be available...");
     client_sleep(MIN(CLAMP(seconds, 1, 60) * SECOND, give_up_at - clock_monotonic()));
 }
 
@@ -250,7 +250,7 @@ json_t *client_call(struct client *client, const struct client_request *request,
 
 int client_fail(const struct error *err)
 {
-    client_clear_progress();
+    progress_clear();
     command_fail(err);
     if (client_outcome_is_unknown(err))
         return EXIT_UNKNOWN_OUTCOME;
@@ -276,22 +276,4 @@ void client_sleep(usec time)
 
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
-}
-
-void client_clear_progress(void)
-{
-    if (isatty(STDERR_FILENO))
-        fputs("\r\x1b[K", stderr);
-}
-
-void client_show_progress(const char *format, ...)
-{
-    va_list arguments;
-
-    if (!isatty(STDERR_FILENO))
-        return;
-    client_clear_progress();
-    va_start(arguments, format);
-    vfprintf(stderr, format, arguments);
-    va_end(arguments);
 }

@@ -68,7 +68,3 @@ long long client_number(const json_t *object, const char *name);
 
 void client_print_json(const json_t *value);
 void client_sleep(usec time);
-
-/* Rewrites one line on stderr, if that is a terminal. */
-void client_show_progress(const char *format, ...) PRINTF_LIKE(1, 2);
-void client_clear_progress(void);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "cli/publish_batch.h"
 #include "cli/publish_input.h"
 
@@ -124,7 +125,7 @@ static int report_failure(const struct batch *batch, size_t skipped, const struc
 
 static int report_success(const struct batch *batch)
 {
-    client_clear_progress();
+    progress_clear();
     if (batch->print_receipts)
         return EXIT_SUCCESS;
     printf("Accepted %zu event%s", batch->accepted, plural(batch->accepted));

@@ -4,6 +4,7 @@
 
 #include "base/scan.h"
 #include "base/text.h"
+#include "cli/progress.h"
 
 /* Well below the API's limit, so that a busy database still commits it in good time. */
 enum {
@@ -51,7 +52,7 @@ bool batch_add(struct batch *batch, struct span event, struct origin origin, str
 
 static void read_receipts(struct batch *batch, const json_t *receipts)
 {
-    client_clear_progress();
+    progress_clear();
     for (size_t i = 0; i < batch->count; i++) {
         const json_t *receipt = json_array_get(receipts, i);
 
@@ -64,7 +65,7 @@ static void read_receipts(struct batch *batch, const json_t *receipts)
             client_print_json(receipt);
     }
     fflush(stdout);
-    client_show_progress("Accepted %zu...", batch->accepted);
+    progress_show("Accepted %zu...", batch->accepted);
 }
 
 static bool post(struct batch *batch, struct error *err)

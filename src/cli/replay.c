@@ -8,6 +8,7 @@
 #include "base/timestamp.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
 
 #define POLL_GAP (250 * MILLISECOND)
 
@@ -110,11 +111,10 @@ static bool has_status(const json_t *replay, const char *status)
 static void show_progress(const json_t *replay)
 {
     if (json_is_true(json_object_get(replay, "counting"))) {
-        client_show_progress("Counting: %lld...", client_number(replay, "total"));
+        progress_show("Counting: %lld...", client_number(replay, "total"));
     } else {
-        client_show_progress("Queued %lld and skipped %lld of %lld...",
-                             client_number(replay, "queued"), client_number(replay, "skipped"),
-                             client_number(replay, "total"));
+        progress_show("Queued %lld and skipped %lld of %lld...", client_number(replay, "queued"),
+                      client_number(replay, "skipped"), client_number(replay, "total"));
     }
 }
 
@@ -129,7 +129,7 @@ static json_t *follow(struct client *client, json_t *replay, struct error *err)
         json_decref(replay);
         replay = later;
     }
-    client_clear_progress();
+    progress_clear();
     return replay;
 }
 

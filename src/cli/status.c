@@ -3,6 +3,7 @@
 
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
 
 struct options {
     struct client_options client;
@@ -85,7 +86,7 @@ static int show(struct client *client, const void *arg)
 
     if (!status)
         return client_fail(&err);
-    client_clear_progress();
+    progress_clear();
     if (options->client.json)
         client_print_json(status);
     else
