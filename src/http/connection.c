@@ -157,13 +157,23 @@ void connections_drop_all(struct http_server *server)
         drop(connection);
 }
 
+/* MHD waits for an edge, and so misses the end of a socket that comes with its last bytes. */
+static bool has_left_in_mid_request(const struct connection *connection, usec now)
+{
+    char byte;
+
+    return (connection->phase == PHASE_HEADERS || connection->phase == PHASE_BODY) &&
+           now - connection->active_at >= SHORTEST_IDLE &&
+           recv(connection->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
 void connections_sweep(void *arg)
 {
     struct http_server *server = arg;
     usec now = clock_monotonic();
 
     LIST_EACH (connection, &server->timed, struct connection, link) {
-        if (connection->deadline <= now)
+        if (connection->deadline <= now || has_left_in_mid_request(connection, now))
             drop(connection);
     }
     if (server->timed.count > 0)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import ssl
 import threading
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -170,3 +171,18 @@ def test_a_crowd_of_probes_takes_one_turn_at_the_database(start_hookd, start_pro
         wait_until(lambda: has_read_everything(hookd))
         proxy.restore()
         assert {client.recv(12) for client in crowd.clients} == {b"HTTP/1.1 200"}
+
+
+@pytest.mark.parametrize("opening", [b"GET / HTTP/1.1\r\nSlow: ", upload(ADMIN_KEY)])
+def test_a_client_that_leaves_with_its_last_bytes_is_let_go(small, opening):
+    """Corked, the bytes and the end of the socket arrive in one packet."""
+    with Crowd(small, small.tls) as crowd:
+        client = crowd.add(opening)
+        wait_until(lambda: connections_held(small) == 1 and has_read_everything(small))
+        if small.tls:
+            client.setblocking(False)
+            with contextlib.suppress(ssl.SSLWantReadError):
+                client.recv()  # unread session tickets would turn the close into a reset
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
+        client.send(b"x")
+    wait_until(lambda: connections_held(small) == 0, timeout=8)  # before either deadline
