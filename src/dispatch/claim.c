@@ -9,9 +9,9 @@
 #include "sql/embedded.h"
 
 /* Opening a plain connection holds up the loop for 0.2 ms, and a TLS handshake for 1 to 5 ms.
- * Everyone else waits meanwhile, so a round opens 100 of the one or 4 of the other. */
+ * Everyone else waits meanwhile, so a round opens 50 of the one or 4 of the other. */
 enum {
-    PLAIN_EFFORT = 1,
+    PLAIN_EFFORT = 2,
     TLS_EFFORT = 25
 };
 

@@ -15,6 +15,9 @@ def _idle(rig: Rig, shape: Shape, seconds: float, memory: Target | None) -> None
     group = rig.add_group(shape)
     rig.publish(group, shape.tenants)
     rig.wait(120, until=lambda: group.owed == 0)
+    # Counting that traffic, and vacuuming after it, are not yet idleness.
+    rig.wait(120, until=lambda: not rig.database.sql("SELECT 1 FROM hookd.tallies LIMIT 1"))
+    rig.database.sql("VACUUM ANALYZE")
     rig.cluster.sql("CHECKPOINT")
     rig.wait(rig.options.seconds)
 
