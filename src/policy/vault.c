@@ -42,9 +42,11 @@ bool vault_add_key(struct vault *vault, struct span text, struct error *err)
 
     if (vault->count == VAULT_MAX_KEYS)
         return error_set(err, ERROR_INVALID, "there may be %d keys at most", VAULT_MAX_KEYS);
-    if (!decode_key(&bytes, span_trim(text)))
+    if (!decode_key(&bytes, span_trim(text))) {
+        crypto_free_buf(&bytes);
         return error_set(err, ERROR_INVALID,
                          "the key is not base64; make one with `openssl rand -base64 32`");
+    }
 
     bool fits = bytes.size == VAULT_KEY_SIZE;
     if (fits) {
