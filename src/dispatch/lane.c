@@ -227,6 +227,7 @@ static void install_all(struct dispatcher *dispatcher, struct db_rows rows)
 /* Until the next census finds its work again. Takes the read's reference, which is not the last. */
 static void give_up_on(struct lane *lane)
 {
+    assert(lane->references > 1);
     lane->references--;
     log_warn("endpoint %s has deliveries, but is missing from the database",
              id_format("ep", lane->id).text);
