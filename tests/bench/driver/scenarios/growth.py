@@ -125,31 +125,33 @@ class Work:
         return case
 
 
+def _compare_shapes(
+    work: Work, case_for: Callable[[Callable[[int], str]], Case], size: int
+) -> None:
+    for name, shape in _SHAPES.items():
+        work.compare(name, case_for(shape), size)
+    work.compare("250 levels", case_for(_nested), 25)
+
+
 @scenario()
 def growth_events(rig: Rig) -> None:
     """An event of 1 MiB and of 10, in several shapes, is published and fingerprinted."""
     work = Work(rig)
-    for name, shape in _SHAPES.items():
-        work.compare(name, work.publish_and_fingerprint(shape), MIB)
-    work.compare("250 levels", work.publish_and_fingerprint(_nested), 25)
+    _compare_shapes(work, work.publish_and_fingerprint, MIB)
 
 
 @scenario()
 def growth_repeats(rig: Rig) -> None:
     """An event of 0.1 MiB and of 1 comes again under its key, in another spelling."""
     work = Work(rig)
-    for name, shape in _SHAPES.items():
-        work.compare(name, work.respell(shape), _EVENT)
-    work.compare("250 levels", work.respell(_nested), 25)
+    _compare_shapes(work, work.respell, _EVENT)
 
 
 @scenario()
 def growth_sql(rig: Rig) -> None:
     """hookd.publish takes, or refuses, an event of 0.1 MiB and of 1."""
     work = Work(rig)
-    for name, shape in _SHAPES.items():
-        work.compare(name, work.publish_in_sql(shape), _EVENT)
-    work.compare("250 levels", work.publish_in_sql(_nested), 25)
+    _compare_shapes(work, work.publish_in_sql, _EVENT)
     work.compare("too deep", work.publish_in_sql(lambda size: "[" * size, "HK422"), _EVENT)
     cut_short = work.publish_in_sql(lambda size: _SHAPES["escapes"](size)[:-1], "HK400")
     work.compare("cut short", cut_short, _EVENT)
