@@ -55,6 +55,12 @@ def _positive(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number above 0 and at most 600, not {text!r}")
 
 
+def _count(text: str) -> int:
+    if text.isdecimal() and 0 < int(text) <= 10_000:
+        return int(text)
+    raise argparse.ArgumentTypeError(f"expected a whole number from 1 to 10000, not {text!r}")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
@@ -72,6 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--scale", type=_positive, default=1, help="multiplies sizes and fixed rates (1)")
     add("--rounds", type=int, choices=range(1, 100), default=1, metavar="N", help=_ROUNDS_HELP)
     add("--seed", type=int, default=1, help="for the choice of kills (1)")
+    add("--kills", type=_count, metavar="N", help="how many there are in crashes (50, scaled)")
     for flag, whose in [("--set", "hookd"), ("--postgres", "PostgreSQL")]:
         text = f"a setting for {whose}"
         add(flag, type=_assignment, action="append", default=[], metavar="NAME=VALUE", help=text)
@@ -181,6 +188,7 @@ def main() -> int:
         seconds=arguments.seconds,
         scale=arguments.scale,
         seed=arguments.seed,
+        kills=arguments.kills,
         settings=dict(arguments.set),
         hook=arguments.hook,
         keep=arguments.keep,

@@ -1,10 +1,14 @@
 """Token servers and certificates for scenarios."""
 
 import contextlib
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from harness import Authority, Receiver, Reply
+from harness import Authority, Receiver, Reply, Request
 from harness.certificates import Certificate
 from harness.processes import scratch_directory
 
@@ -16,9 +20,34 @@ _SHARE = """
       FROM hookd.endpoints first
      WHERE hookd.show_id('ep', first.id) = %s AND e.tenant = first.tenant AND e.id <> first.id"""
 
+Script = Reply | Callable[[Request], Reply]
 
-def start_receiver(rig: Rig, reply: Reply, certificate: Certificate | None = None) -> Receiver:
+
+@dataclass
+class _DemandingCertificate(Certificate):
+    clients: Path  # the authority that they must have a certificate from
+
+    def server_context(self) -> ssl.SSLContext:
+        context = super().server_context()
+        context.verify_mode = ssl.CERT_REQUIRED
+        context.load_verify_locations(self.clients)
+        return context
+
+
+def start_receiver(rig: Rig, reply: Script, certificate: Certificate | None = None) -> Receiver:
     return rig.enter_context(contextlib.closing(Receiver(reply, certificate=certificate)))
+
+
+def start_mutual_tls(rig: Rig, reply: Script) -> tuple[Receiver, dict[str, str]]:
+    """A receiver that demands a client certificate, and an endpoint's `tls` that it accepts."""
+    authority = Authority(scratch_directory())
+    server, client = authority.issue(), authority.issue()
+    certificate = _DemandingCertificate(server.file, server.key_file, authority.file)
+    return start_receiver(rig, reply, certificate), {
+        "client_cert": client.file.read_text(),
+        "client_key": client.key_file.read_text(),
+        "ca": authority.file.read_text(),
+    }
 
 
 def client_of(tokens: Receiver) -> dict[str, str]:

@@ -13,6 +13,7 @@ from .ledger import MICROSECONDS, NEVER, create_ledger
 _TOOLS = BINARY.parent / "tests/bench"
 _HOSTS_PER_SUBNET = 250  # as in tools/receiver.c
 _MOST_THROUGH_THE_API = 200
+_LONGEST_RUN_SECONDS = 86_400
 _COPY_ENDPOINT = """
     INSERT INTO hookd.endpoints
            (tenant, url, status, format, signature, secret, guarantee, retry_schedule, retry_window,
@@ -139,7 +140,7 @@ class Group:
         os.close(self._ledger_file)
 
     def _start_tool(self, name: str, arguments: dict[str, object]) -> subprocess.Popen[bytes]:
-        arguments = arguments | {"ledger": self._ledger_file}
+        arguments = arguments | {"ledger": self._ledger_file, "seconds": _LONGEST_RUN_SECONDS}
         command = [_TOOLS / name, *(f"{key}={value}" for key, value in arguments.items())]
         return spawn(command, stdout=subprocess.PIPE, pass_fds=[self._ledger_file])
 

@@ -28,6 +28,7 @@ class Options:
     seconds: float
     scale: float
     seed: int
+    kills: int | None
     settings: dict[str, str]
     hook: str | None
     keep: bool

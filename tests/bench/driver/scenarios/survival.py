@@ -12,6 +12,7 @@ from .. import reports
 from ..figures import at_least, under
 from ..group import Group, Load, Shape
 from ..ledger import MICROSECONDS, now
+from ..mix import GUARANTEES, Mix
 from ..rig import Rig
 from .registry import scenario
 
@@ -19,6 +20,7 @@ _BREAKER_THRESHOLD = 10
 _REPLY_SECONDS = 0.1
 _RAMP_STEPS = 10
 _KILLS = 50
+_PATIENCE_SECONDS = 300
 
 
 def _report_ramp(rig: Rig, group: Group, recovered: float) -> None:
@@ -64,6 +66,7 @@ def _start_on_lasting_port(rig: Rig) -> Daemon:
         listen=f"127.0.0.1:{reservation.getsockname()[1]}",
         request_timeout="2s",
         lease_margin="2s",
+        reconcile_delay="250ms",
         retry_schedule=",".join(["1s"] * 50),
     )
 
@@ -78,24 +81,27 @@ def _crash(victims: list[Cluster | Daemon], downtime: float) -> None:
 
 @scenario()
 def crashes(rig: Rig) -> None:
-    """50 kills, at random, of two daemons and of PostgreSQL, under 870 events a second."""
+    """50 kills, at random, of two daemons and of PostgreSQL, under 870 a second and the mix."""
     daemons = [_start_on_lasting_port(rig) for _ in range(2)]
     group = rig.add_group(Shape(tenants=100))
     group.answer(after=_REPLY_SECONDS)
     rig.start_load(group, Load(rate=rig.scaled(870), connections=64))
+    mix = Mix(rig, daemons, GUARANTEES)
     rig.start_hook()
 
     chance = random.Random(rig.options.seed)
     servers: list[Cluster | Daemon] = [rig.cluster, *daemons]
     kills: Counter[str] = Counter()
-    while kills.total() < rig.scaled(_KILLS):
+    while kills.total() < (rig.options.kills or rig.scaled(_KILLS)):
         rig.wait(chance.uniform(0.2, 1.5))
         victims = chance.sample(servers, chance.choice([1, 1, 1, 2]))
         _crash(victims, downtime=chance.uniform(0, 0.5))
         kills.update("PostgreSQL" if victim is rig.cluster else "hookd" for victim in victims)
+        mix.forget_requests()
     rig.wait(2)
 
     group.finish_publishing(early=True)
+    mix.finish(_PATIENCE_SECONDS)
     # Repeats, and events whose 202 was lost, count as successes: only the tally can tell the end.
     rig.wait(120, until=lambda: group.owed <= 0 and reports.tally_of(group).missing == 0)
     for name, count in sorted(kills.items()):
@@ -103,3 +109,5 @@ def crashes(rig: Rig) -> None:
     accepted = 100 * group.ledger.accepted / max(1, group.ledger.published)
     rig.report("share of events accepted", accepted, "%", at_least(25))
     reports.report_integrity(rig, group, crashes=True)
+    mix.report_arrivals()
+    mix.report_records()
