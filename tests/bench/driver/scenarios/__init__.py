@@ -1,4 +1,4 @@
-"""One module for each family of scenarios. Importing one lists its scenarios."""
+"""One module or package for each family of scenarios. Importing one lists its scenarios."""
 
 from . import (
     archive,

@@ -22,11 +22,14 @@ SCENARIOS: dict[str, Scenario] = {}
 
 
 def scenario(needs: str | None = None, *, by_default: bool = True) -> Callable[[Run], Run]:
-    """Lists a function under its name, with its module as family and its docstring as summary."""
+    """Lists a function under its name, with its docstring as summary.
+
+    Its family is its module, or the package that holds the module.
+    """
 
     def register(run: Run) -> Run:
         name = run.__name__.replace("_", "-")
-        family = run.__module__.rpartition(".")[2]
+        family = run.__module__.removeprefix(f"{__package__}.").partition(".")[0]
         summary = (run.__doc__ or "").splitlines()[0]
         SCENARIOS[name] = Scenario(name, family, summary, run, needs, by_default)
         return run
