@@ -140,7 +140,9 @@ class Mix:
             fields |= self._fields_for(feature, url)
         if "svix" in features:
             path = f"/api/v1/app/{endpoint.tenant}/endpoint"
-            made = self._api.change_endpoint(self._api.post(path, {"url": url}).expect(201), **fields)
+            made = self._api.change_endpoint(
+                self._api.post(path, {"url": url}).expect(201), **fields
+            )
         else:
             place = {"tenant": endpoint.tenant} | ({} if "pull" in features else {"url": url})
             made = self._api.post("/v1/endpoints", place | fields).expect(201)
