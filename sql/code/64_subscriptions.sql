@@ -1,11 +1,11 @@
 -- What an endpoint wanted at a past moment, and so why it did not get an event.
 
 -- Since when the endpoint is known to have wanted what it wants now. Changes have been recorded from
--- migration 30 on. Before that, only `updated_at` tells that there was none.
+-- migration 26 on. Before that, only `updated_at` tells that there was none.
 CREATE OR REPLACE FUNCTION hookd.subscribed_since(e hookd.endpoints) RETURNS timestamptz LANGUAGE sql STABLE
 RETURN coalesce((SELECT max(until) FROM hookd.former_subscriptions WHERE endpoint_id = e.id),
                 least(e.updated_at,
-                      greatest(e.created_at, (SELECT applied_at FROM hookd.migrations WHERE version = 30))));
+                      greatest(e.created_at, (SELECT applied_at FROM hookd.migrations WHERE version = 26))));
 
 -- An endpoint keeps its latest 20 former subscriptions.
 CREATE OR REPLACE FUNCTION hookd.note_former_subscription() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -49,3 +49,15 @@ def test_the_last_release_obeys_a_filter_and_keeps_it(release, start_hookd, rece
     events = old.api.publish_many(3)
     assert [each["event_id"] for each in old.api.deliveries()] == [events[1]]
     assert new.api.endpoint(endpoint)["filter"] == {"/n": 1}
+
+
+def test_what_an_endpoint_wanted_before_the_upgrade_is_not_guessed(release, start_hookd, receiver):
+    old = start_hookd(program=release)
+    changed = old.api.create_endpoint(receiver.url, event_types=["a"], status="disabled")
+    unchanged = old.api.create_endpoint(receiver.url, event_types=["b"])
+    event_id = old.api.publish(type="a")
+    old.api.change_endpoint(changed, event_types=["b"])
+
+    rows = start_hookd().api.list(f"/v1/events/{event_id}/unmatched")
+    causes = {row["endpoint_id"]: row["cause"] for row in rows}
+    assert causes == {changed["id"]: "unknown", unchanged["id"]: "type"}
