@@ -5,7 +5,6 @@
 #include "api/svix/json.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
-#include "fields/secret.h"
 
 static const struct field rotation_fields[] = {
     {"key", FIELD_TEXT, .max = INT32_MAX},
@@ -111,19 +110,16 @@ static void put_headers(struct svix_exchange *x, struct span application UNUSED)
     svix_run(x, OP_ENDPOINTS_UPDATE, arguments, svix_answer_nothing);
 }
 
-/* A header that is both set and deleted is set. */
+/* A header that is both set and deleted is set, even under another spelling, since the operation
+ * passes over a null. */
 static void patch_headers(struct svix_exchange *x, struct span application UNUSED)
 {
     const json_t *deleted = json_object_get(x->body, "deleteHeaders");
     json_t *headers = mem_check(json_object());
 
+    for (size_t i = 0; i < json_array_size(deleted); i++)
+        json_object_set_new(headers, json_string_value(json_array_get(deleted, i)), json_null());
     json_object_update(headers, svix_given(x->body, "headers"));
-    for (size_t i = 0; i < json_array_size(deleted); i++) {
-        const char *name = json_string_value(json_array_get(deleted, i));
-
-        if (!field_find_member(headers, name))
-            json_object_set_new(headers, name, json_null());
-    }
     svix_run(x, OP_ENDPOINTS_CHANGE_HEADERS,
              json_pack("{sO so}", "endpoint_id", x->endpoint_id, "headers", headers),
              svix_answer_nothing);

@@ -209,7 +209,8 @@ def test_an_ed25519_key_signs_and_stays_private(svix, app, receiver):
 def test_headers_are_merged_and_only_an_admin_reads_values(shared_hookd, app, receiver):
     headers = {"X-One": "1", "X-Two": "2", "Authorization": "Bearer t"}
     endpoint = app.new_endpoint(receiver.url, headers=headers)
-    patch = {"headers": {"x-one": "one", "X-New": "n", "X-None": None}, "deleteHeaders": ["x-two"]}
+    patch = {"headers": {"x-one": "one", "X-New": "n", "X-None": None}}
+    patch["deleteHeaders"] = ["x-two", "X-ONE", "X-New"]
     endpoint.patch("/headers", patch).expect(204)
     assert endpoint.read("/headers") == {
         "headers": {"x-one": "one", "X-New": "n"},
