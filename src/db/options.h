@@ -11,6 +11,8 @@ struct db_options {
     const char *url;
     const char *purpose; /* static; shows in pg_stat_activity and in logs */
     unsigned connections;
+    /* Another connection opens only once every call under way has run for this long. */
+    usec widen_after;
     /* Beyond this, the newest call of the tenant that has most waiting is DB_UNSENT at once. 0 if
      * the caller limits the calls. */
     unsigned max_waiting;

@@ -183,6 +183,13 @@ static void on_closed(const struct error *why, void *arg)
     timer_hasten(&db->upkeep, 0);
 }
 
+static usec next_connect_at(const struct db *db)
+{
+    const struct slot *latest = LIST_ITEM(db->busy.last, struct slot, link);
+
+    return MAX(db->connect_at, latest ? latest->since + db->options.widen_after : 0);
+}
+
 static void connect_if_needed(struct db *db, usec now)
 {
     static const struct db_connection_events events = {on_opened, on_answered, on_closed};
@@ -190,8 +197,8 @@ static void connect_if_needed(struct db *db, usec now)
     if (!next_to_start(db) || db->opening.count > 0 ||
         db->busy.count + db->idle.count >= db->options.connections)
         return;
-    if (now < db->connect_at) {
-        timer_hasten(&db->upkeep, db->connect_at - now);
+    if (now < next_connect_at(db)) {
+        timer_hasten(&db->upkeep, next_connect_at(db) - now);
         return;
     }
 

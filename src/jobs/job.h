@@ -17,7 +17,7 @@ struct job_type {
     /* Frees `state`, if a step has set it. No callback may follow. */
     void (*stop)(struct background_job *job);
     /* A step may take seconds, or wait as long for a lock. Such jobs share one connection, and the
-     * others share a second, so that no tenant's work waits behind a slow step. */
+     * others share a pool, so that no tenant's work waits behind a slow step. */
     bool slow;
 };
 

@@ -25,7 +25,7 @@ static void store_lags(struct background_job *job)
 static const struct job_type types[] = {
     {"encryption", reseal_step, 5 * SECOND, reseal_stop, .slow = true},
     {"partitions", open_days, HOUR, .slow = true},
-    {"tenants' work", tenant_work_take_turn, 250 * MILLISECOND},
+    {"tenants' work", tenant_work_take_turn, 250 * MILLISECOND, tenant_work_stop},
     {"replays' progress", tenant_work_fold_outcomes, SECOND},
     {"pulls' leases", pull_leases_step, 250 * MILLISECOND, pull_leases_stop},
     {"alerts", alerts_raise, 250 * MILLISECOND},
@@ -55,8 +55,8 @@ struct jobs *jobs_new(struct event_base *loop, const struct config *config,
 {
     struct jobs *jobs = NEW(struct jobs);
 
-    jobs->db = job_pool_open(loop, config->database_url);
-    jobs->slow_db = job_pool_open(loop, config->database_url);
+    jobs->db = job_pool_open(loop, config->database_url, TENANT_WORK_MOST_AT_ONCE + 1);
+    jobs->slow_db = job_pool_open(loop, config->database_url, 1);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         struct background_job *job = &jobs->all[i];
 

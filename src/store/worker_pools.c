@@ -48,10 +48,13 @@ void queue_pools_reconnect(const struct queue_pools *pools)
     db_reconnect(pools->settle);
 }
 
-struct db *job_pool_open(struct event_base *loop, const char *url)
+struct db *job_pool_open(struct event_base *loop, const char *url, unsigned connections)
 {
-    return db_new(loop, &(struct db_options){
-                            .url = url, .purpose = "jobs", .connections = 1, .deadline = MINUTE});
+    return db_new(loop, &(struct db_options){.url = url,
+                                             .purpose = "jobs",
+                                             .connections = connections,
+                                             .widen_after = LONG_STEP,
+                                             .deadline = MINUTE});
 }
 
 void job_pool_close(struct db *db)

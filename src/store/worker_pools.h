@@ -2,6 +2,8 @@
  * divided by purpose, so that slow work delays no quick work. Nothing connects until it is used. */
 #pragma once
 
+#include "base/clock.h"
+
 struct db;
 struct event_base;
 
@@ -23,6 +25,9 @@ void queue_pools_close(const struct queue_pools *pools);
 /* Ends the connections of every pool but `session`. New ones open as they are needed. */
 void queue_pools_reconnect(const struct queue_pools *pools);
 
-/* The same for a pool of one connection, which several jobs share. */
-struct db *job_pool_open(struct event_base *loop, const char *url);
+/* A job's step that runs for longer than this no longer keeps other steps waiting. */
+#define LONG_STEP (250 * MILLISECOND)
+
+/* A pool that several jobs share. It opens more than one connection only beside a long step. */
+struct db *job_pool_open(struct event_base *loop, const char *url, unsigned connections);
 void job_pool_close(struct db *db);

@@ -72,6 +72,28 @@ def test_a_tenant_with_little_work_passes_one_with_much(hookd, api, receiver, da
     assert read(api, job)["skipped"] < 100_000
 
 
+def test_an_event_that_is_slow_to_filter_holds_up_no_other_tenant(hookd, api, receiver, database):
+    slow, other = hookd.client(tenant="slow"), api.create_endpoint(receiver.url)
+    filtered = slow.create_endpoint(receiver.url, filter={"/n": 2})
+    slow.publish({"n": 1})
+    slow.change_endpoint(filtered, filter={"/n": 1})
+    make_missed(api, other, 3)
+    database.sql(
+        """CREATE OR REPLACE FUNCTION hookd.filterable(data bytea) RETURNS jsonb LANGUAGE sql AS $$
+               SELECT pg_sleep(3600) WHERE current_setting('application_name') = 'hookd jobs';
+               SELECT convert_from(data, 'UTF8')::jsonb
+           $$"""
+    )
+    reading = """SELECT pid FROM pg_stat_activity
+                  WHERE datname = current_database() AND wait_event = 'PgSleep'
+                    AND application_name = 'hookd jobs'"""
+    start(slow, filtered, select="missed")
+    reader = wait_until(lambda: database.sql(reading))
+
+    assert run(api, other) == (3, 3, 0)
+    assert database.sql(reading) == reader
+
+
 def test_a_bad_row_stops_only_its_own_part(hookd, api, start_receiver, database):
     bad, good = (api.create_endpoint(start_receiver().url, status="disabled") for _ in range(2))
     api.publish_many(20)
