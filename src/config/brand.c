@@ -14,6 +14,7 @@
 
 /* What a Content-Security-Policy allows in a host. */
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789.-"
+#define HOST_RULE "browsers take only a plain name or an IPv4 address here"
 
 /* The name */
 
@@ -136,7 +137,7 @@ static bool check_origin(const struct url *url, struct error *err)
     if (url->credentials || strcmp(url_path_and_query(url), "/") != 0)
         return error_set(err, ERROR_INVALID, "an origin is only a scheme, a host and a port");
     return !url->host[strspn(url->host, HOST_CHARACTERS)] ||
-           error_set(err, ERROR_INVALID, "browsers take only a plain name or an IPv4 address here");
+           error_set(err, ERROR_INVALID, HOST_RULE);
 }
 
 static bool add_origin(struct buf *origins, struct span text, struct error *err)
@@ -163,6 +164,9 @@ static bool parse_origins(void *field, const struct setting *setting UNUSED, con
     struct span item;
     bool ok = true;
 
+    /* The brackets of an IPv6 address would be taken for those of a list. */
+    if (strstr(text, "://["))
+        return error_set(err, ERROR_INVALID, HOST_RULE);
     for (int number = 1; ok && type_next_item(&item, &text, LIST_PUNCTUATION); number++) {
         if (number > BRAND_MAX_ORIGINS)
             ok = error_set(err, ERROR_INVALID, "has more than %d origins", BRAND_MAX_ORIGINS);

@@ -43,7 +43,7 @@ def check_config(**settings):
         ("embed_origins", f"{HOST}, https://*.example.com", "origin 2: there are no wildcards"),
         ("embed_origins", "app.example.com", "http"),
         ("embed_origins", f"{HOST}/settings", "only a scheme, a host and a port"),
-        ("embed_origins", "http://[::1]:3000", "origin 1"),
+        ("embed_origins", "http://[::1]:3000", "only a plain name or an IPv4 address"),
         ("embed_origins", "https://a.example;script-src", "origin 1"),
         ("embed_origins", ",".join([HOST] * 33), "more than 32"),
     ],
