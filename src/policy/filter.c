@@ -2,7 +2,6 @@
 
 #include "base/pointer.h"
 #include "base/scan.h"
-#include "base/suggest.h"
 #include "base/text.h"
 
 enum {
@@ -111,18 +110,13 @@ static const struct {
 static bool check_operator(struct span name, struct span operand, struct usage *usage,
                            struct error *err)
 {
-    struct suggestion suggestion = {.typed = name};
-
     for (size_t i = 0; i < COUNT_OF(operators); i++) {
         if (span_is(name, operators[i].name)) {
             return operators[i].check(operand, usage, err) &&
                    use(&usage->conditions, usage->weight, FILTER_MAX_CONDITIONS, "conditions", err);
         }
-        suggestion_offer(&suggestion, operators[i].name);
     }
-    if (suggestion_is_close(&suggestion))
-        return error_set(err, ERROR_INVALID, "unknown operator; did you mean %s?",
-                         suggestion.nearest);
+    /* The nearest name is not suggested, since it may mean the opposite, as "in" does for "nin". */
     return error_set(err, ERROR_INVALID,
                      "unknown operator; there are eq, ne, in, gt, gte, lt, lte, prefix, contains "
                      "and exists");

@@ -36,7 +36,7 @@ TEST(a_refusal_names_the_place_and_the_cause)
         {"{\"/a\":{\"gt\":1,\"gt\":2}}", "\"/a\": \"gt\": is given twice"},
         {"{\"/a\":[1]}", "\"/a\": to allow any of a list"},
         {"{\"/a\":{}}", "\"/a\": needs an operator"},
-        {"{\"/a\":{\"$gte\":1}}", "\"$gte\": unknown operator; did you mean gte?"},
+        {"{\"/a\":{\"neq\":1}}", "\"neq\": unknown operator; there are eq, ne, in"},
         {"{\"/a\":{\"matches\":\"a\"}}", "\"matches\": unknown operator; there are eq"},
         {"{\"/a\":{\"eq\":{}}}", "\"eq\": must be a string, a number"},
         {"{\"/a\":{\"in\":1}}", "\"in\": must be a list"},

@@ -149,7 +149,7 @@ def test_a_sql_ascii_database_filters_alike(start_hookd, database):
 def test_a_bad_filter_is_refused_with_its_place(api):
     for filter, words in [
         ('{"total":1}', '"total": is not a JSON Pointer'),
-        ('[{"/a":1},{"/b":{"gtee":1}}]', 'item 1: "/b": "gtee": unknown operator; did you mean'),
+        ('[{"/a":1},{"/b":{"nin":[1]}}]', 'item 1: "/b": "nin": unknown operator; there are eq'),
         ('{"/a":"' + "x" * 8200 + '"}', "must be at most 8192 bytes"),
     ]:
         assert words in create(api, filter).problem(422, field="filter")
