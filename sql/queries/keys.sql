@@ -44,6 +44,10 @@ SELECT *, _id::text AS _cursor FROM hookd.api_keys
 -- name: revoke
 DELETE FROM hookd.keys WHERE id = @key_id::bigint AND hookd.visible(tenant, @scope::text) RETURNING 1;
 
+-- name: refuse_revoked
+SELECT hookd.refuse(401, 'unauthorized', 'the key is not valid')
+  FROM unnest(@key_ids::bigint[]) AS given WHERE (SELECT true FROM hookd.keys WHERE id = given) IS NULL;
+
 -- name: look_up
 SELECT substr(hash, length(hash) - 31), id, name, role, tenant, endpoint_id, read_only, NOT show_payloads,
        coalesce(hookd.tenant_began(tenant), 'epoch'), expires_at, now()

@@ -40,6 +40,7 @@ struct op_call {
 
     struct key_holder caller; /* valid once `admitted` */
     bool admitted;
+    usec admitted_at;      /* monotonic */
     size_t max_event_size; /* copied, since a thread may check arguments during a reload */
 
     /* The checked target, filters and fields, the caller's "scope", and "by_portal" for a portal

@@ -153,12 +153,13 @@ static void on_published(const struct receipt *receipts, const struct error *err
 void events_publish(struct op_call *call)
 {
     json_t *events = events_of(call);
+    const struct ingest_key key = {call->caller.id, call->admitted_at};
     struct error err;
 
     call->submitted_at = clock_monotonic();
     share_trace(call);
     if (rates_take_events(call->services->rates, events, &err))
-        ingest_submit(call->services->ingest, events, on_published, call);
+        ingest_submit(call->services->ingest, events, key, on_published, call);
     else
         fail_publish(call, &err);
     json_decref(events);

@@ -129,6 +129,7 @@ struct op_call *op_call_follow(const struct ops *ops, const struct op_call *prev
     struct op_call *call = op_call_new(ops, id);
     call->caller = previous->caller;
     call->admitted = previous->admitted;
+    call->admitted_at = previous->admitted_at;
     return call;
 }
 
@@ -160,6 +161,7 @@ static void on_identified(const struct key_holder *holder, const struct error *f
          rates_take_portal_request(call->services->rates, holder->tenant, &err))) {
         call->caller = *holder;
         call->admitted = true;
+        call->admitted_at = clock_monotonic();
         call->done(NULL, NULL, call->arg);
     } else {
         op_fail(call, holder ? &err : failure);

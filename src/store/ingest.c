@@ -24,6 +24,9 @@
 /* How long a request goes on trying while an open transaction holds its key. */
 #define BLOCKED_PATIENCE (10 * SECOND)
 
+/* With the keyring's four seconds, this stays under the grace in sql/code/76_erasures.sql. */
+#define KEY_TRUSTED_FOR (SECOND / 2)
+
 /* Requests are parted by cost, so that none waits behind one that is far dearer. */
 enum tier_id {
     TIER_SHARED,
@@ -83,6 +86,7 @@ struct submission {
     usec blocked_since; /* 0 until it has met a held key or a lock */
 
     json_t *events;
+    struct ingest_key key;
     size_t bytes;  /* of their data */
     size_t weight; /* against MAX_OPEN_BYTES */
     ingest_done *done;
@@ -357,6 +361,11 @@ static struct submission *take_next(struct ingest *ingest, enum tier_id id,
     return NULL;
 }
 
+static bool must_check_key(const struct submission *submission)
+{
+    return submission->key.id && clock_monotonic() - submission->key.admitted_at > KEY_TRUSTED_FOR;
+}
+
 static void send_batch(struct ingest *ingest, enum tier_id id, struct list *submissions)
 {
     struct tier *tier = &ingest->tiers[id];
@@ -371,10 +380,13 @@ static void send_batch(struct ingest *ingest, enum tier_id id, struct list *subm
         list_move(&batch->submissions, &submission->link);
         json_array_append(batch->requests, submission->events);
         options.look_closely = submission->look_closely;
+        if (must_check_key(submission))
+            buf_add(&options.keys_to_check, &submission->key.id, sizeof submission->key.id);
     }
     tier->running++;
     db_submit(tier->db, ingest_call_new(batch->requests, &ingest->costs, &options), on_batch_done,
               batch);
+    buf_free(&options.keys_to_check);
 }
 
 /* The time of a shared commit belongs to no one request, so each is charged its estimate. */
@@ -464,19 +476,22 @@ static void make_room(struct ingest *ingest)
     }
 }
 
-void ingest_submit(struct ingest *ingest, json_t *events, ingest_done *done, void *arg)
+void ingest_submit(struct ingest *ingest, json_t *events, struct ingest_key key, ingest_done *done,
+                   void *arg)
 {
     struct submission *submission = NEW(struct submission);
     size_t count = json_array_size(events);
 
-    *submission = (struct submission){.events = json_incref(events), .done = done, .arg = arg};
+    *submission =
+        (struct submission){.events = json_incref(events), .key = key, .done = done, .arg = arg};
     for (size_t i = 0; i < count; i++)
         submission->bytes += json_string_length(json_object_get(json_array_get(events, i), "data"));
     /* One weight serves both limits: an event counts for at least its part of the bytes. */
     size_t least_weight = count * (MAX_OPEN_BYTES / MAX_OPEN_EVENTS);
     size_t footprint = footprint_of_json(events);
     submission->weight = MAX(footprint, least_weight);
-    line_up(ingest, submission, TIER_SHARED);
+    /* A key that is refused would fail a shared commit. */
+    line_up(ingest, submission, must_check_key(submission) ? TIER_QUICK : TIER_SHARED);
     make_room(ingest);
 }
 

@@ -31,6 +31,14 @@ struct ingest *ingest_new(struct event_base *loop, const char *database_url,
                           struct ingest_watcher watcher, void *arg);
 void ingest_free(struct ingest *ingest); /* fails what is open; accepts NULL */
 
+/* The API key of a request. If the request has been slow, the commit refuses it unless the key
+ * still exists. Otherwise its events could be stored after their tenant had been erased. */
+struct ingest_key {
+    int64_t id;       /* 0 for admin_key */
+    usec admitted_at; /* monotonic */
+};
+
 /* Stores all of `events` or none. It is an array of objects whose fields have been checked, with
  * `data` as a string of JSON; a reference to it is held until `done`. */
-void ingest_submit(struct ingest *ingest, json_t *events, ingest_done *done, void *arg);
+void ingest_submit(struct ingest *ingest, json_t *events, struct ingest_key key, ingest_done *done,
+                   void *arg);

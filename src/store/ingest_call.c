@@ -114,6 +114,19 @@ static void bind_random(struct db_call *call, size_t count)
     free(bits);
 }
 
+static void add_key_check(struct db_call *call, const struct buf *keys)
+{
+    db_call_add(call, &sql_keys_refuse_revoked);
+
+    struct db_argument *ids = db_bind_array(call, "key_ids", DB_INT64);
+    for (size_t at = 0; at < keys->size; at += sizeof(int64_t)) {
+        int64_t id;
+
+        memcpy(&id, keys->data + at, sizeof id);
+        db_add_number(ids, id);
+    }
+}
+
 struct db_call *ingest_call_new(const json_t *requests, const struct ingest_costs *costs,
                                 const struct ingest_call_options *options)
 {
@@ -124,6 +137,8 @@ struct db_call *ingest_call_new(const json_t *requests, const struct ingest_cost
         db_bind_int(call, "time_limit", options->time_limit / MILLISECOND);
         db_bind_int(call, "lock_wait", options->lock_wait / MILLISECOND);
     }
+    if (options->keys_to_check.size > 0)
+        add_key_check(call, &options->keys_to_check);
     db_call_add(call, &sql_events_accept);
     db_bind_bool(call, "shared", !options->look_closely);
     if (options->check_cost)

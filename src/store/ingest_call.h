@@ -17,6 +17,8 @@ struct ingest_call_options {
     bool check_cost;
     usec time_limit; /* 0 for the connection's own */
     usec lock_wait;  /* for a held key or a lock, if there is a time limit */
+    /* Ids of API keys, each an int64_t. The call fails if one has been revoked. */
+    struct buf keys_to_check;
 };
 
 /* `requests` is an array of arrays of events. */

@@ -1,8 +1,11 @@
 """Erasing a tenant, judged by what a dump of the database still has."""
 
 import contextlib
+import http.client
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -254,6 +257,50 @@ def test_a_key_that_another_daemon_still_trusts_leaves_nothing(hookd, api, datab
     elsewhere.put("/v1/tenants/acme", {"name": GONE}).problem(401)
     publisher.join()
     assert assert_erased(api, database, erasure)["events"] == statuses.count(202)
+
+
+def begin_upload(stack, hookd, key, path, body):
+    """Sends the head, and waits until the key has passed. Gives a function that sends the rest."""
+    data = json.dumps(body).encode()
+    client = http.client.HTTPConnection(urlsplit(hookd.url).netloc, timeout=30)
+    stack.callback(client.close)
+    headers = {"Authorization": f"Bearer {key}", "Content-Length": len(data)}
+    client.request("POST", path, headers=headers | {"Expect": "100-continue"})
+    assert client.sock.recv(1000).startswith(b"HTTP/1.1 100")
+
+    def finish():
+        client.send(data)
+        return client.getresponse().status
+
+    return finish
+
+
+def test_an_upload_that_outlasts_the_erasure_is_refused(hookd, api, database):
+    Svix(api).new_app(uid="acme")
+    own, other = hookd.key_client("admin", "acme"), hookd.key_client("publish", "other")
+    uploads = [
+        (own.key, "/v1/events", own.event(GONE)),
+        (own.key, "/v1/events/batch", [own.event(GONE)]),
+        (own.key, "/api/v1/app/acme/msg", {"eventType": "a.b", "payload": {"a": GONE}}),
+        (other.key, "/v1/events", other.event(KEPT)),
+    ]
+    with contextlib.ExitStack() as stack:
+        begun = [begin_upload(stack, hookd, *upload) for upload in uploads]
+        wait_until_erased(api, erase(api))
+        api.put("/v1/tenants/acme", {}).expect(200)
+        Svix(api).get("/app/acme").expect(200)
+        assert [finish() for finish in begun] == [401, 401, 401, 202]
+    assert tables_with(database.dump(), GONE) == set()
+
+
+def test_a_publish_that_waits_in_the_daemon_is_refused_too(hookd, api, database):
+    own = hookd.key_client("publish", "acme")
+    with ThreadPoolExecutor() as pool, database.connect() as application:
+        application.execute(PUBLISH, ["acme", "{}", "held"])
+        waiting = pool.submit(own.post, "/v1/events", own.event(GONE, idempotency_key="held"))
+        database.wait_for_a_blocked_session()
+        erase(api)
+        waiting.result().problem(401)
 
 
 def test_an_open_publish_is_waited_for_while_the_rest_goes(api, database, receiver):
