@@ -12,8 +12,8 @@ RETURN floor(extract(epoch FROM least(greatest(moment, 'epoch'), '2200-01-01Z') 
 -- Says whether a transaction needs the archive for the events from `first` to `last`, and where to look. It
 -- gives no row if this database has all that the transaction could see. Any argument may be NULL.
 --
--- `lent` is the `copies` that an earlier call gave, if the transaction has since been lent what was found. That
--- is enough unless a later copy's originals have been dropped: those may have been in neither place when it looked.
+-- `lent` is the `copies` that an earlier call gave, if the transaction is about to be lent what was found. That
+-- is enough unless a later copy's originals have been dropped: what was found may then be incomplete or outdated.
 CREATE OR REPLACE FUNCTION hookd.locate(first uuid, last uuid, scope text, owner text, endpoint bigint, lent bigint,
                                         attempted_since timestamptz DEFAULT NULL)
 RETURNS TABLE (source uuid, copies bigint, tenant text, hidden_tenant text, lowest uuid, highest uuid,

@@ -43,6 +43,9 @@ BEGIN
     PERFORM hookd.wake_tenant(loan.tenant) WHERE FOUND;
 END $$;
 
--- Where a loan can end at most: it is of one span.
+-- Where a loan can end at most: with the next span that the archive has. Only the session that grants loans
+-- changes that, so the end cannot move between looking for the events and granting them.
 CREATE OR REPLACE FUNCTION hookd.loan_end(loan hookd.loans) RETURNS uuid LANGUAGE sql STABLE
-RETURN least(loan.until, hookd.span_end(hookd.adjacent_id(loan.low, 1)));
+RETURN least(loan.until, (
+    SELECT hookd.first_event_id(hookd.span_start(day::timestamp AT TIME ZONE 'UTC') + interval '8 days')
+      FROM hookd.archived_days WHERE newest > loan.low ORDER BY day LIMIT 1));

@@ -44,14 +44,16 @@ BEGIN
     RAISE lock_not_available USING MESSAGE = 'a transaction that writes history is still open';
 END $$;
 
--- Keeps the next events that have a delivery outside the day's partitions. Gives the last, if any.
+-- Keeps the next events that have a delivery or an attempt outside the day's partitions. Gives the last, if any.
+-- An attempt has no delivery if a replay of missed events made it, and was then withdrawn.
 CREATE OR REPLACE FUNCTION hookd.keep_slice(closing hookd.closed_days, most integer) RETURNS uuid
 LANGUAGE plpgsql AS $$
 DECLARE
     low uuid := coalesce(closing.reached, lower(closing.ids));
     events uuid[] := ARRAY(
         SELECT event_id FROM (SELECT event_id FROM hookd.queue
-                               UNION ALL SELECT event_id FROM hookd.closed_deliveries_kept) needed
+                               UNION ALL SELECT event_id FROM hookd.closed_deliveries_kept
+                               UNION ALL SELECT event_id FROM hookd.attempts_kept) needed
          WHERE (event_id > low OR event_id = low AND closing.reached IS NULL)
            AND event_id >= low AND event_id < upper(closing.ids)
          ORDER BY event_id LIMIT most);
@@ -84,7 +86,11 @@ BEGIN
          UNION
         SELECT event_id FROM hookd.closed_deliveries_kept
          WHERE event_id >= lower(closing.ids) AND event_id < upper(closing.ids)
-           AND closed_at >= closing.began_at - interval '5 minutes'));
+           AND closed_at >= closing.began_at - interval '5 minutes'
+         UNION
+        SELECT event_id FROM hookd.attempts_kept
+         WHERE event_id >= lower(closing.ids) AND event_id < upper(closing.ids)
+           AND started_at >= closing.began_at - interval '5 minutes'));
     IF closing.copied IS NOT NULL THEN
         PERFORM hookd.keep(ARRAY(SELECT event_id FROM hookd.events_in_use WHERE event_id <@ closing.ids));
         PERFORM hookd.note_drop((SELECT copies FROM hookd.archive), lower(closing.ids), upper(closing.ids));
@@ -99,8 +105,9 @@ DECLARE
     closing hookd.closed_days;
     bytes bigint;
 BEGIN
+    -- The lock keeps the day from being copied again while it is truncated.
     SELECT * INTO closing FROM hookd.closed_days WHERE stage <> 'empty' AND (copied < upper(ids)) IS NOT TRUE
-     ORDER BY day LIMIT 1;
+     ORDER BY day LIMIT 1 FOR UPDATE;
     IF NOT FOUND THEN
         RETURN (false, 0::bigint, 0::bigint, NULL::uuid);
     ELSIF closing.stage = 'closed' THEN
@@ -133,7 +140,8 @@ $$;
 CREATE OR REPLACE FUNCTION hookd.delete_events(before timestamptz, only_kept boolean, reached uuid, most integer)
 RETURNS hookd.progress LANGUAGE plpgsql AS $$
 DECLARE
-    last constant uuid := hookd.first_event_id(before);
+    -- An event stays until the archive's copy has expired too, since that copy may be outdated.
+    last constant uuid := least(hookd.first_event_id(before), (SELECT expired FROM hookd.archive));
     low constant uuid := coalesce(reached, hookd.first_event_id('epoch'));
     -- A slice stays within one span. Spans that have no kept event need no look of their own.
     high constant uuid := least(last, CASE

@@ -176,7 +176,8 @@ BEGIN
     last := events[cardinality(events)];
     staying := ARRAY(SELECT event_id FROM (SELECT event_id FROM hookd.queue
                                             UNION ALL SELECT event_id FROM hookd.events_kept
-                                            UNION ALL SELECT event_id FROM hookd.closed_deliveries_kept) needed
+                                            UNION ALL SELECT event_id FROM hookd.closed_deliveries_kept
+                                            UNION ALL SELECT event_id FROM hookd.attempts_kept) needed
                       WHERE event_id > closing.copied AND event_id <= last GROUP BY event_id);
     IF staying <> '{}' THEN
         PERFORM hookd.lock_history();

@@ -77,8 +77,7 @@ bool archived_begin(struct db_call *transaction, struct op_call *call, const str
     call->archive.sets = 0;
     if (!need)
         return true;
-    if (lent && !lending_add(transaction, lent, err))
-        return false;
+    /* This goes first, since lent rows that are outdated would pass for the database's own. */
     db_call_add(transaction, need->locate);
     db_bind_bool(transaction, "is_change", call->op->audit);
     if (lent)
@@ -87,6 +86,8 @@ bool archived_begin(struct db_call *transaction, struct op_call *call, const str
     call->archive.window_set = count_sets(transaction) - 1;
     if (call->op->audit)
         db_call_add(transaction, &sql_archived_stop);
+    if (lent && !lending_add(transaction, lent, err))
+        return false;
     call->archive.sets = count_sets(transaction);
     return true;
 }
