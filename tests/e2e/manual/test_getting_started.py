@@ -79,6 +79,10 @@ def test_the_build_is_the_one_that_the_demo_runs():
 def test_the_page_works_from_top_to_bottom(clone, start_cluster, dns):
     _, dev, point, register, deliver, history, dashboard, serve = blocks("sh")
     cluster = start_cluster()
+    # A server that was installed with no locale, as in a container, defaults to SQL_ASCII.
+    cluster.sql("ALTER DATABASE template1 IS_TEMPLATE false")
+    cluster.sql("DROP DATABASE template1")
+    cluster.sql("CREATE DATABASE template1 ENCODING 'SQL_ASCII' TEMPLATE template0")
     with contextlib.ExitStack() as stack:
         ports = {port: stack.enter_context(bind()).getsockname()[1] for port in (8470, 8471)}
         ports[5432] = cluster.port
