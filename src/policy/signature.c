@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
+#include <pthread.h>
 
 #include "base/crypto.h"
 #include "base/encoding.h"
@@ -47,8 +48,7 @@ struct secret {
     usec until;
 };
 
-/* There may be one for every endpoint, so it keeps no HMAC context: that would take a kilobyte to
- * save a microsecond. */
+/* There may be one for every endpoint, so it keeps no HMAC context, which takes a kilobyte. */
 struct signer {
     enum signature_scheme scheme;
     struct signature_format format; /* the custom scheme owns its header and templates */
@@ -61,7 +61,6 @@ struct signing {
     struct signature_values values;
     usec now;
     bool wrongly;
-    EVP_MAC_CTX *mac; /* made on first use, then re-keyed */
 };
 
 static bool has_extra_header(enum signature_scheme scheme)
@@ -152,35 +151,76 @@ static void expand(struct buf *out, const char *template, const struct signature
         buf_add_span(out, signature_template_next(&template, values));
 }
 
-static EVP_MAC_CTX *new_hmac(void)
+/* Making a context and choosing its hash take longer than signing a kilobyte. So each thread keeps
+ * one, and gives it a new key for each signature. */
+struct hmac {
+    EVP_MAC_CTX *context;
+    const char *hash; /* static, or NULL before the first use */
+};
+
+static pthread_key_t hmac_of_thread;
+
+static void free_hmac(void *arg)
 {
-    EVP_MAC *algorithm = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_HMAC, NULL);
+    struct hmac *hmac = arg;
 
-    crypto_check(algorithm != NULL);
-
-    EVP_MAC_CTX *mac = mem_check(EVP_MAC_CTX_new(algorithm));
-    EVP_MAC_free(algorithm);
-    return mac;
+    EVP_MAC_CTX_free(hmac->context);
+    free(hmac);
 }
 
-static void add_hmac(struct buf *out, struct signing *signing,
+static void create_hmac_key(void)
+{
+    int code = pthread_key_create(&hmac_of_thread, free_hmac);
+
+    assert(code == 0);
+}
+
+static struct hmac *own_hmac(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, create_hmac_key);
+
+    struct hmac *hmac = pthread_getspecific(hmac_of_thread);
+    if (hmac)
+        return hmac;
+
+    EVP_MAC *algorithm = EVP_MAC_fetch(NULL, OSSL_MAC_NAME_HMAC, NULL);
+    crypto_check(algorithm != NULL);
+    hmac = NEW(struct hmac);
+    hmac->context = mem_check(EVP_MAC_CTX_new(algorithm));
+    EVP_MAC_free(algorithm);
+    pthread_setspecific(hmac_of_thread, hmac);
+    return hmac;
+}
+
+static EVP_MAC_CTX *start_hmac(const char *hash, struct span key)
+{
+    struct hmac *hmac = own_hmac();
+    const OSSL_PARAM parameters[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)hash, 0),
+        OSSL_PARAM_construct_end()};
+
+    assert(key.data); /* given NULL, OpenSSL would sign with the last key */
+    crypto_check(EVP_MAC_init(hmac->context, (const uint8_t *)key.data, key.size,
+                              hash == hmac->hash ? NULL : parameters));
+    hmac->hash = hash;
+    return hmac->context;
+}
+
+static void add_hmac(struct buf *out, const struct signing *signing,
                      const struct signature_format *format, struct span key)
 {
-    const OSSL_PARAM parameters[] = {
-        OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, (char *)format->hash, 0),
-        OSSL_PARAM_construct_end()};
+    EVP_MAC_CTX *mac = start_hmac(format->hash, key);
     char bytes[EVP_MAX_MD_SIZE];
     size_t size;
 
-    if (!signing->mac)
-        signing->mac = new_hmac();
-    crypto_check(EVP_MAC_init(signing->mac, (const uint8_t *)key.data, key.size, parameters));
     for (const char *template = format->signed_text; *template;) {
         struct span piece = signature_template_next(&template, &signing->values);
 
-        crypto_check(EVP_MAC_update(signing->mac, (const uint8_t *)piece.data, piece.size));
+        crypto_check(EVP_MAC_update(mac, (const uint8_t *)piece.data, piece.size));
     }
-    crypto_check(EVP_MAC_final(signing->mac, (uint8_t *)bytes, &size, sizeof bytes));
+    crypto_check(EVP_MAC_final(mac, (uint8_t *)bytes, &size, sizeof bytes));
     bytes[0] = (char)(bytes[0] ^ signing->wrongly);
     format->encode(out, (struct span){bytes, size});
 }
@@ -203,7 +243,7 @@ static void add_ed25519(struct buf *out, const struct signing *signing,
     EVP_MD_CTX_free(context);
 }
 
-static void add_entry(struct buf *headers, struct signing *signing,
+static void add_entry(struct buf *headers, const struct signing *signing,
                       const struct signature_format *format, bool is_first,
                       const struct signature_key *key)
 {
@@ -221,7 +261,7 @@ static void add_entry(struct buf *headers, struct signing *signing,
     buf_free(&signature);
 }
 
-static void add_header(struct buf *headers, struct signing *signing,
+static void add_header(struct buf *headers, const struct signing *signing,
                        const struct signature_format *format, const struct signer *signer)
 {
     const struct secret *first = &signer->secrets[0];
@@ -264,7 +304,7 @@ static void sign(struct signer *signer, struct buf *headers, const char *id, use
     assert(signer->secret_count > 0);
     snprintf(timestamp, sizeof timestamp, "%" PRId64, now / SECOND);
 
-    struct signing signing = {
+    const struct signing signing = {
         .values = {.id = span_of(id), .timestamp = span_of(timestamp), .body = body},
         .now = now,
         .wrongly = wrongly};
@@ -277,7 +317,6 @@ static void sign(struct signer *signer, struct buf *headers, const char *id, use
         repeat_for_svix(headers, start);
     else
         add_header(headers, &signing, &signer->format, signer);
-    EVP_MAC_CTX_free(signing.mac);
 }
 
 void signer_sign(struct signer *signer, struct buf *headers, const char *id, usec now,
