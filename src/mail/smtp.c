@@ -180,7 +180,8 @@ static void set_addresses(const struct smtp *smtp, const struct ip_list *all)
 
     for (size_t i = 0; i < all->count; i++)
         in_turn.items[i] = all->items[(i + smtp->failures) % all->count];
-    submission->addresses = driver_use_addresses(submission->easy, &in_turn, smtp->server.port);
+    submission->addresses = driver_list_addresses(&in_turn, smtp->server.port);
+    driver_use_addresses(submission->easy, submission->addresses);
     free(in_turn.items);
 }
 

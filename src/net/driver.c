@@ -1,41 +1,30 @@
 #include "net/driver.h"
 
-#include <event2/event.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 
 #include "base/buf.h"
 #include "base/mem.h"
 #include "base/timer.h"
+#include "net/poller.h"
 
 /* In each connection cache. By default libcurl shrinks them whenever few transfers run. */
 #define MAX_KEPT_CONNECTIONS 128L
 
-/* One busy tenant can have thousands of transfers to start or to read at once, and a publisher
- * needs several turns of the loop to get its answer. So a turn does only this many of each, which
- * takes about 2 ms. The sockets are in epoll sets of their own, since the loop would serve all of
- * them. */
+/* One busy tenant can have thousands of transfers to start at once, and a publisher needs several
+ * turns of the loop to get its answer. So a turn starts only this many, which takes about 1 ms. */
 enum {
-    STARTS_A_TURN = 32,
-    SOCKETS_A_TURN = 32
+    STARTS_A_TURN = 32
 };
 
-/* A tenant's transfers beyond this many are a crowd. A crowd's sockets have their own set, so that
- * another tenant's reply never waits until thousands of them have been read. */
+/* A tenant's transfers beyond this many are a crowd, whose replies are read apart from others. */
 enum {
     MOST_OUTSIDE_CROWD = 64
 };
 
-struct socket_set {
-    struct driver *driver;
-    int epoll;
-    struct event *ready;
-};
-
 struct driver {
     CURLM *multi;
-    struct socket_set usual, crowd;
+    struct poller *poller;
     struct shares transfers; /* counted by tenant */
     struct timer timer;
     struct turns unstarted;
@@ -76,21 +65,27 @@ static int curl_events_of(uint32_t events)
            (events & (EPOLLOUT | broken) ? CURL_CSELECT_OUT : 0);
 }
 
-/* epoll gives the sockets that are ready in rotation. One may be closed before its turn here, and
- * libcurl ignores that. */
-static void on_sockets_ready(evutil_socket_t fd UNUSED, short what UNUSED, void *arg)
+/* libcurl ignores a socket that it has closed meanwhile. */
+static void on_socket_ready(int fd, uint32_t events, void *arg)
 {
-    const struct socket_set *set = arg;
-    struct epoll_event ready[SOCKETS_A_TURN];
-    int count = epoll_wait(set->epoll, ready, SOCKETS_A_TURN, 0);
-
-    for (int i = 0; i < count; i++)
-        advance(set->driver, ready[i].data.fd, curl_events_of(ready[i].events));
+    advance(arg, fd, curl_events_of(events));
 }
 
 static void on_timer(void *arg)
 {
     advance(arg, CURL_SOCKET_TIMEOUT, 0);
+}
+
+static void start(struct driver *driver, struct driver_job *job)
+{
+    job->waiting = false;
+    job->prepare(job);
+    curl_easy_setopt(job->easy, CURLOPT_PRIVATE, job);
+    curl_easy_setopt(job->easy, CURLOPT_NOSIGNAL, 1L);
+
+    CURLMcode code = curl_multi_add_handle(driver->multi, job->easy);
+    assert(code == CURLM_OK);
+    advance(driver, CURL_SOCKET_TIMEOUT, 0);
 }
 
 static void start_some(void *arg)
@@ -100,38 +95,32 @@ static void start_some(void *arg)
 
     for (int count = 0; count < STARTS_A_TURN && (turn = turns_next(&driver->unstarted, 1));
          count++) {
-        struct driver_job *job = TURN_ITEM(turn, struct driver_job, turn);
-        CURLMcode code = curl_multi_add_handle(driver->multi, job->easy);
-
-        assert(code == CURLM_OK);
-        job->waiting = false;
         turns_start(&driver->unstarted, turn);
         turns_end(&driver->unstarted, turn, 1);
+        start(driver, TURN_ITEM(turn, struct driver_job, turn));
     }
     if (turns_next(&driver->unstarted, 1))
         timer_set(&driver->start_more, 0);
-    advance(driver, CURL_SOCKET_TIMEOUT, 0);
 }
 
-/* A socket that cannot be watched, for lack of kernel memory, leaves its transfer to time out. */
-static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *arg, void *watching)
+static struct poller_interest interest_of(const struct driver_job *job, int wanted)
+{
+    return (struct poller_interest){
+        .events = (wanted & CURL_POLL_IN ? EPOLLIN : 0U) | (wanted & CURL_POLL_OUT ? EPOLLOUT : 0U),
+        .in_crowd = job && job->in_crowd,
+        .may_rest = job != NULL,
+    };
+}
+
+/* A socket that cannot be watched leaves its transfer to time out. */
+static int watch_socket(CURL *easy, curl_socket_t fd, int wanted, void *arg, void *assigned UNUSED)
 {
     struct driver *driver = arg;
-    const struct driver_job *job = wanted == CURL_POLL_REMOVE ? NULL : job_of(easy);
-    const struct socket_set *old = watching;
-    struct socket_set *set = job && job->in_crowd ? &driver->crowd : &driver->usual;
-    struct epoll_event event = {.events = (wanted & CURL_POLL_IN ? EPOLLIN : 0U) |
-                                          (wanted & CURL_POLL_OUT ? EPOLLOUT : 0U),
-                                .data.fd = fd};
 
-    if (old && (old != set || wanted == CURL_POLL_REMOVE))
-        epoll_ctl(old->epoll, EPOLL_CTL_DEL, fd, NULL);
     if (wanted == CURL_POLL_REMOVE)
-        return 0;
-    /* A socket that was closed has left the set, and its number may be another's by now. */
-    if (old != set || epoll_ctl(set->epoll, EPOLL_CTL_MOD, fd, &event) != 0)
-        epoll_ctl(set->epoll, EPOLL_CTL_ADD, fd, &event);
-    curl_multi_assign(driver->multi, fd, set);
+        poller_unwatch(driver->poller, fd);
+    else
+        poller_watch(driver->poller, fd, interest_of(job_of(easy), wanted));
     return 0;
 }
 
@@ -146,28 +135,11 @@ static int set_timer(CURLM *multi UNUSED, long milliseconds, void *arg)
     return 0;
 }
 
-static void open_set(struct socket_set *set, struct driver *driver, struct event_base *loop)
-{
-    set->driver = driver;
-    set->epoll = epoll_create1(EPOLL_CLOEXEC);
-    assert(set->epoll >= 0); /* as the daemon starts, it has descriptors to spare */
-    set->ready =
-        mem_check(event_new(loop, set->epoll, EV_READ | EV_PERSIST, on_sockets_ready, set));
-    event_add(set->ready, NULL);
-}
-
-static void close_set(struct socket_set *set)
-{
-    event_free(set->ready);
-    close(set->epoll);
-}
-
 struct driver *driver_new(struct event_base *loop)
 {
     struct driver *driver = NEW(struct driver);
 
-    open_set(&driver->usual, driver, loop);
-    open_set(&driver->crowd, driver, loop);
+    driver->poller = poller_new(loop, on_socket_ready, driver);
     driver->version = curl_version_info(CURLVERSION_NOW)->version_num;
     driver->multi = mem_check(curl_multi_init());
     timer_init(&driver->timer, loop, on_timer, driver);
@@ -186,8 +158,7 @@ void driver_free(struct driver *driver)
     if (!driver)
         return;
     curl_multi_cleanup(driver->multi);
-    close_set(&driver->usual);
-    close_set(&driver->crowd);
+    poller_free(driver->poller);
     shares_free(&driver->transfers);
     timer_destroy(&driver->timer);
     timer_destroy(&driver->start_more);
@@ -197,8 +168,6 @@ void driver_free(struct driver *driver)
 
 void driver_add(struct driver *driver, struct driver_job *job, const char *tenant)
 {
-    curl_easy_setopt(job->easy, CURLOPT_PRIVATE, job);
-    curl_easy_setopt(job->easy, CURLOPT_NOSIGNAL, 1L);
     shares_hold(&driver->transfers, &job->share, tenant ? tenant : "", 1);
     job->in_crowd = shares_held_with(&job->share) > MOST_OUTSIDE_CROWD;
     job->waiting = true;
@@ -212,7 +181,13 @@ void driver_remove(struct driver *driver, struct driver_job *job)
         turns_cancel(&driver->unstarted, &job->turn);
     job->waiting = false;
     shares_release(&driver->transfers, &job->share);
-    curl_multi_remove_handle(driver->multi, job->easy);
+    if (job->easy)
+        curl_multi_remove_handle(driver->multi, job->easy);
+}
+
+void driver_forget_socket(struct driver *driver, int fd)
+{
+    poller_forget(driver->poller, fd);
 }
 
 static int refuse_lookup(void *resolver UNUSED, void *reserved UNUSED, void *arg UNUSED)
@@ -225,7 +200,7 @@ void driver_forbid_lookups(CURL *easy)
     curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, refuse_lookup);
 }
 
-struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addresses, uint16_t port)
+struct curl_slist *driver_list_addresses(const struct ip_list *addresses, uint16_t port)
 {
     struct buf entry = {0};
 
@@ -239,10 +214,14 @@ struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addres
 
     struct curl_slist *list = mem_check(curl_slist_append(NULL, buf_text(&entry)));
     buf_free(&entry);
+    return list;
+}
+
+void driver_use_addresses(CURL *easy, const struct curl_slist *list)
+{
     curl_easy_setopt(easy, CURLOPT_RESOLVE, list);
     curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, -1L); /* or each transfer sweeps the cache */
     driver_forbid_lookups(easy);
-    return list;
 }
 
 /* Before 8.15, libcurl rounds the idle time down to whole seconds and then asks whether it is over

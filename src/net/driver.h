@@ -17,7 +17,10 @@ struct event_base;
 
 /* Embed it in the transfer's owner, who also owns `easy`. */
 struct driver_job {
-    CURL *easy;
+    CURL *easy; /* may be NULL until `prepare` has run */
+    /* Runs when the job's turn has come, and readies `easy`. The handle then takes a connection, or
+     * reads its addresses and begins to connect, before any other job is prepared. */
+    void (*prepare)(struct driver_job *job);
     /* Runs once for each driver_add(), never inside it. By then the job has been removed. */
     void (*done)(struct driver_job *job, CURLcode result);
 
@@ -34,19 +37,25 @@ struct driver *driver_new(struct event_base *loop);
 void driver_free(struct driver *driver);
 
 /* The job starts in a later turn of the loop, and tenants take turns to start. `tenant` may be
- * NULL. Sets CURLOPT_PRIVATE and CURLOPT_NOSIGNAL. */
+ * NULL. Starting sets CURLOPT_PRIVATE and CURLOPT_NOSIGNAL. */
 void driver_add(struct driver *driver, struct driver_job *job, const char *tenant);
 
 /* Ends a job without its callback. Does nothing to one that is not running. */
 void driver_remove(struct driver *driver, struct driver_job *job);
 
+/* Call it for a job's socket as soon as it has been opened, and again before it is closed. */
+void driver_forget_socket(struct driver *driver, int fd);
+
 /* Makes the handle fail where it would have looked a name up. */
 void driver_forbid_lookups(CURL *easy);
 
-/* Makes the handle connect to these addresses, whatever the host. This goes into the handle's DNS
- * cache, which it must therefore not share with transfers to another host. Keep the result until
- * the transfer has ended, then give it to curl_slist_free_all(). */
-struct curl_slist *driver_use_addresses(CURL *easy, const struct ip_list *addresses, uint16_t port);
+/* One item, for driver_use_addresses(). Give it to curl_slist_free_all(). */
+struct curl_slist *driver_list_addresses(const struct ip_list *addresses, uint16_t port);
+
+/* Makes the handle connect to these addresses, whatever the host. As its next transfer starts, they
+ * go into the handle's DNS cache, which it must therefore not share with transfers to another host.
+ * Keep the list until that transfer has ended. */
+void driver_use_addresses(CURL *easy, const struct curl_slist *list);
 
 /* Keeps the handle off connections that have been idle for longer than `limit`, in whole seconds.
  */

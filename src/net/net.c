@@ -54,8 +54,8 @@ struct net *net_new(struct event_base *loop, const struct net_options *options, 
     }
     net->allow_networks = copy_networks(options->allow_networks);
     net->driver = driver_new(loop);
-    net->pools =
-        pools_new(loop, net->tls, net->proxy, &net->allow_networks, options->max_connections);
+    net->pools = pools_new(loop, net->driver, net->tls, net->proxy, &net->allow_networks,
+                           options->max_connections);
     return net;
 }
 

@@ -8,6 +8,7 @@
 #include "base/mem.h"
 #include "net/driver.h"
 #include "net/route.h"
+#include "net/spares.h"
 
 struct pool_socket {
     struct link link;
@@ -23,7 +24,8 @@ struct pool *pool_new(struct pool_context *context, const char *origin, const ch
     struct pool *pool = NEW(struct pool);
 
     pool->context = context;
-    pool->url = mem_strdup(origin);
+    pool->url = mem_check(curl_url());
+    curl_url_set(pool->url, CURLUPART_URL, origin, 0); /* if it is refused, so is each transfer */
     pool->share = mem_check(curl_share_init());
     curl_share_setopt(pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
     curl_share_setopt(pool->share, CURLSHOPT_SHARE, CURL_LOCK_DATA_DNS);
@@ -42,14 +44,16 @@ static void free_when_closed(struct pool *pool)
         return;
     curl_slist_free_all(pool->tunnel);
     free(pool->peers.items);
-    free(pool->url);
+    curl_url_cleanup(pool->url);
+    free(pool->addresses);
     free(pool);
 }
 
 void pool_free(struct pool *pool)
 {
-    CURLSHcode code = curl_share_cleanup(pool->share);
+    spares_free(&pool->spares);
 
+    CURLSHcode code = curl_share_cleanup(pool->share);
     assert(code == CURLSHE_OK);
     pool->share = NULL;
     free_when_closed(pool);
@@ -101,6 +105,7 @@ curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *ad
         !context->proxy)
         route_note(&pool->peers, peer.text);
     count_socket(pool, fd, &peer, easy);
+    driver_forget_socket(context->driver, fd);
     return fd;
 }
 
@@ -139,6 +144,7 @@ static int close_socket(void *arg, curl_socket_t fd)
 {
     struct pool *pool = arg;
 
+    driver_forget_socket(pool->context->driver, fd);
     LIST_EACH (record, &pool->sockets, struct pool_socket, link) {
         if (record->fd == fd)
             uncount_socket(pool, record);
@@ -147,9 +153,11 @@ static int close_socket(void *arg, curl_socket_t fd)
     return close(fd);
 }
 
-void pool_attach(struct pool *pool, CURL *easy)
+static CURL *new_handle(struct pool *pool)
 {
-    curl_easy_setopt(easy, CURLOPT_URL, pool->url);
+    CURL *easy = mem_check(curl_easy_init());
+
+    curl_easy_setopt(easy, CURLOPT_CURLU, pool->url);
     curl_easy_setopt(easy, CURLOPT_SHARE, pool->share);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, close_socket);
     curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, pool);
@@ -157,11 +165,29 @@ void pool_attach(struct pool *pool, CURL *easy)
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     tls_apply(pool->context->tls, easy);
     proxy_apply(pool->context->proxy, pool->tunnel, easy);
+    return easy;
 }
 
-void pool_detach(CURL *easy)
+/* A kept handle finds addresses in the pool's DNS cache. A new one looks for them there only after
+ * it has been given some itself. */
+CURL *pool_take_handle(struct pool *pool, const struct curl_slist *addresses)
 {
-    curl_easy_setopt(easy, CURLOPT_SHARE, NULL);
+    CURL *easy = spares_take(&pool->spares);
+
+    if (easy && strcmp(pool->addresses, addresses->data) == 0)
+        return easy;
+    if (!easy)
+        easy = new_handle(pool);
+    driver_use_addresses(easy, addresses);
+    free(pool->addresses);
+    pool->addresses = mem_strdup(addresses->data);
+    return easy;
+}
+
+void pool_keep_handle(struct pool *pool, CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_RESOLVE, NULL);
+    spares_keep(&pool->context->spares, &pool->spares, easy);
 }
 
 static curl_socket_t refuse_socket(void *arg UNUSED, curlsocktype purpose UNUSED,
@@ -180,11 +206,10 @@ static int refuse_request(void *arg UNUSED, char *peer UNUSED, char *local UNUSE
  * connection, and aborting it before it sends closes that connection, all without waiting. */
 bool pool_close_one(struct pool *pool)
 {
-    CURL *easy = mem_check(curl_easy_init());
+    CURL *easy = new_handle(pool);
     size_t before = pool->sockets.count;
     int running;
 
-    pool_attach(pool, easy);
     driver_forbid_lookups(easy);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, refuse_socket);

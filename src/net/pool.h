@@ -17,13 +17,16 @@ enum {
 
 #define POOL_IDLE_LIMIT (50 * SECOND) /* under the minute that load balancers commonly allow */
 
+struct driver;
 struct pool;
 
 /* What all pools have in common. It outlives them. */
 struct pool_context {
+    struct driver *driver;
     const struct tls *tls;
     const struct proxy *proxy; /* or NULL */
     CURLM *closer;             /* for pool_close_one() */
+    struct list spares;
     unsigned sockets, max_sockets;
     void (*sockets_changed)(struct pool *pool); /* runs inside libcurl, so must not call it */
 };
@@ -31,10 +34,11 @@ struct pool_context {
 struct pool {
     struct pool_context *context;
     CURLSH *share; /* NULL once freed, while the last sockets close */
-    char *url;
+    CURLU *url;
+    char *addresses; /* those in the share's DNS cache, or NULL */
     struct curl_slist *tunnel;
     struct ip_list peers; /* every address of the origin that it has connected to */
-    struct list sockets;
+    struct list sockets, spares;
 
     /* The rest belongs to pools.c. */
     struct origin *origin; /* NULL once retired */
@@ -48,13 +52,16 @@ struct pool {
 /* `address` is where a proxy is to lead; without one, each transfer brings its addresses. */
 struct pool *pool_new(struct pool_context *context, const char *origin, const char *address);
 
-/* Closes its connections. No handle may be attached. */
+/* Closes its connections. No handle may be out. */
 void pool_free(struct pool *pool);
 
-/* Sets where and how the handle connects, except for its addresses and CURLOPT_OPENSOCKETFUNCTION,
- * which must call pool_open_socket(). */
-void pool_attach(struct pool *pool, CURL *easy);
-void pool_detach(CURL *easy);
+/* A handle that knows where and how to connect, except for CURLOPT_OPENSOCKETFUNCTION, which must
+ * call pool_open_socket(). It must start at once, and borrows `addresses` until it has ended. It
+ * may be one that this pool has kept. Give it to pool_keep_handle() or to curl_easy_cleanup(). */
+CURL *pool_take_handle(struct pool *pool, const struct curl_slist *addresses);
+
+/* For a handle that has ended a transfer, and that holds nothing which could affect the next. */
+void pool_keep_handle(struct pool *pool, CURL *easy);
 
 /* Fails as socket() does, with EMFILE also when the context has all the sockets that it may. */
 curl_socket_t pool_open_socket(struct pool *pool, const struct curl_sockaddr *address,

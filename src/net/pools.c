@@ -304,13 +304,15 @@ void pools_forget_reservations(struct pools *pools)
     pools->period++;
 }
 
-struct pools *pools_new(struct event_base *loop, const struct tls *tls, const struct proxy *proxy,
-                        const struct network_list *allow_networks, unsigned max_connections)
+struct pools *pools_new(struct event_base *loop, struct driver *driver, const struct tls *tls,
+                        const struct proxy *proxy, const struct network_list *allow_networks,
+                        unsigned max_connections)
 {
     struct pools *pools = NEW(struct pools);
 
     assert(max_connections > 0);
     pools->context = (struct pool_context){
+        .driver = driver,
         .tls = tls,
         .proxy = proxy,
         .closer = mem_check(curl_multi_init()),
@@ -324,8 +326,11 @@ struct pools *pools_new(struct event_base *loop, const struct tls *tls, const st
 
 void pools_close(struct pools *pools)
 {
-    while (pools && pools->unused.first)
+    if (!pools)
+        return;
+    while (pools->unused.first)
         close_longest_unused(pools);
+    curl_multi_cleanup(pools->context.closer);
 }
 
 void pools_free(struct pools *pools)
@@ -333,7 +338,6 @@ void pools_free(struct pools *pools)
     if (!pools)
         return;
     assert(pools->origins.count == 0);
-    curl_multi_cleanup(pools->context.closer);
     map_free(&pools->origins);
     timer_destroy(&pools->expiry);
     free(pools);

@@ -11,8 +11,9 @@ struct event_base;
 struct pools;
 
 /* What is passed by pointer must outlive the result. `proxy` may be NULL. */
-struct pools *pools_new(struct event_base *loop, const struct tls *tls, const struct proxy *proxy,
-                        const struct network_list *allow_networks, unsigned max_connections);
+struct pools *pools_new(struct event_base *loop, struct driver *driver, const struct tls *tls,
+                        const struct proxy *proxy, const struct network_list *allow_networks,
+                        unsigned max_connections);
 
 /* Closes every connection; all places must have been released. Free the driver between the two
  * calls, since it may still be closing some. Both accept NULL. */

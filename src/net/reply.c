@@ -119,10 +119,15 @@ static size_t on_body(const char *data, size_t one UNUSED, size_t size, void *ar
     return reply->body_size > NET_LONG_BODY_SIZE ? 0 : size;
 }
 
-void reply_init(struct reply *reply, CURL *easy, size_t kept_body_size,
+void reply_init(struct reply *reply, size_t kept_body_size,
                 void (*on_final)(struct reply *reply, int status))
 {
-    *reply = (struct reply){.easy = easy, .on_final = on_final, .kept_body_size = kept_body_size};
+    *reply = (struct reply){.on_final = on_final, .kept_body_size = kept_body_size};
+}
+
+void reply_attach(struct reply *reply, CURL *easy)
+{
+    reply->easy = easy;
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, reply);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);

@@ -23,9 +23,11 @@ struct reply {
     struct buf *last_header; /* which a folded line continues; NULL if that header is not kept */
 };
 
-/* Reads the handle's answer into `reply`, which must stay where it is. */
-void reply_init(struct reply *reply, CURL *easy, size_t kept_body_size,
+void reply_init(struct reply *reply, size_t kept_body_size,
                 void (*on_final)(struct reply *reply, int status));
+
+/* Reads the handle's answer into `reply`, which must stay where it is. */
+void reply_attach(struct reply *reply, CURL *easy);
 void reply_free(struct reply *reply);
 
 /* Call it when the transfer has ended, before reading `status`. */

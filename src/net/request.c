@@ -40,31 +40,52 @@ static struct curl_slist *list_headers(const char *lines)
     return nodes;
 }
 
-/* Unlike a URL's path, a request target goes out untouched. */
-static void set_target(const struct net_request *request, CURL *easy)
+static char *target_of(const struct net_request *request)
 {
     const char *target = url_path_and_query(request->url);
-    char *joined = NULL;
 
-    if (request->query && *request->query) {
-        const char *own = strchr(target, '?');
+    if (!request->query || !*request->query)
+        return mem_strdup(target);
 
-        joined = mem_printf("%s%s%s", target, !own ? "?" : own[1] ? "&" : "", request->query);
-    }
-    curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, joined ? joined : target);
-    free(joined);
+    const char *own = strchr(target, '?');
+    return mem_printf("%s%s%s", target, !own ? "?" : own[1] ? "&" : "", request->query);
 }
 
-struct curl_slist *request_apply(const struct net_request *request, CURL *easy)
+struct prepared_request request_prepare(const struct net_request *request)
 {
-    struct curl_slist *headers = list_headers(request->headers ? request->headers : "");
+    /* Given NULL, libcurl would read the body from standard input. */
+    const char *body = request->body.data ? request->body.data : "";
 
-    set_target(request, easy);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers);
-    if (!request->get) {
-        /* Given NULL, libcurl would read the body from standard input. */
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.data ? request->body.data : "");
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+    return (struct prepared_request){
+        .target = target_of(request),
+        .headers = list_headers(request->headers ? request->headers : ""),
+        .body = request->get ? NULL : body,
+        .body_size = request->body.size,
+    };
+}
+
+void request_free(struct prepared_request *request)
+{
+    free(request->target);
+    free(request->headers);
+}
+
+void request_apply(const struct prepared_request *request, CURL *easy)
+{
+    /* Unlike a URL's path, a request target goes out untouched. */
+    curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, request->target);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+    if (request->body) {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
     }
-    return headers;
+}
+
+void request_withdraw(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_REQUEST_TARGET, NULL);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, NULL);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDS, NULL);
+    curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)-1);
+    curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L); /* last, since any POSTFIELDS makes it a POST */
 }

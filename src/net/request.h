@@ -5,6 +5,19 @@
 
 #include "net/exchange.h"
 
-/* Sets the method, path, query, headers and body. Keep the result until the transfer has ended,
- * then give it to free(). */
-struct curl_slist *request_apply(const struct net_request *request, CURL *easy);
+/* A request's method, path, query, headers and body, in the form that libcurl takes. */
+struct prepared_request {
+    char *target;
+    struct curl_slist *headers;
+    const char *body; /* borrowed; NULL for a GET */
+    size_t body_size;
+};
+
+struct prepared_request request_prepare(const struct net_request *request);
+void request_free(struct prepared_request *request);
+
+/* The handle must be new, or have had its last request withdrawn. It borrows from `request`. */
+void request_apply(const struct prepared_request *request, CURL *easy);
+
+/* Leaves nothing of the request in the handle's options. */
+void request_withdraw(CURL *easy);

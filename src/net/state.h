@@ -7,6 +7,7 @@
 #include "net/exchange.h"
 #include "net/pools.h"
 #include "net/reply.h"
+#include "net/request.h"
 #include "net/upload.h"
 
 struct net {
@@ -44,6 +45,7 @@ struct transfer {
     char *tenant, *origin, *host;
     uint16_t port;
     struct identity *identity; /* held, or NULL */
+    struct prepared_request request;
     unsigned max_sends;
     const uint16_t *success_statuses;
     usec started, timeout, send_by;
@@ -52,7 +54,8 @@ struct transfer {
     struct timer timer; /* set up only for a look-up, an early failure, or the end of an upload */
     struct pool *pool;
     struct driver_job job;
-    struct curl_slist *headers, *addresses;
+    struct curl_slist *addresses;
+    usec time_for_try;
     size_t turn;                /* of the origin's addresses */
     size_t tries, max_tries;    /* to connect */
     struct ip_text aimed_at[2]; /* by this try, unless there is a proxy */

@@ -4,11 +4,13 @@
 
 #include "base/mem.h"
 #include "net/failure.h"
-#include "net/request.h"
 
 /* If a server closes an idle connection just as it is reused, only a resend can mend that. So a
  * request that may not be repeated stays well below the shortest common keep-alive, 2 s. */
 #define BRIEF_IDLE_LIMIT SECOND
+
+/* A handle holds its last reply's headers until it is used again. */
+#define MOST_HEADERS_IN_SPARE (4 * KIB)
 
 static void look_up(struct transfer *transfer);
 static void finish_when_uploaded(struct transfer *transfer);
@@ -25,13 +27,41 @@ static void check_sockets(struct transfer *transfer)
     transfer->opened_socket = false;
 }
 
+/* libcurl 7.88 carries its count of resends and its last errno into a handle's next transfer, and
+ * a refusal may have left a challenge there. So only a handle that has met no trouble is kept. */
+static bool may_keep_handle(const struct transfer *transfer)
+{
+    long error = 0;
+
+    curl_easy_getinfo(transfer->job.easy, CURLINFO_OS_ERRNO, &error);
+    return transfer->result == CURLE_OK && transfer->reply.status / 100 == 2 &&
+           transfer->sends == 1 && error == 0 &&
+           transfer->reply.headers_size <= MOST_HEADERS_IN_SPARE;
+}
+
+static void give_up_handle(struct transfer *transfer)
+{
+    CURL *easy = transfer->job.easy;
+
+    upload_attach(&transfer->upload, NULL);
+    if (may_keep_handle(transfer)) {
+        request_withdraw(easy);
+        curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, NULL);
+        pool_keep_handle(transfer->pool, easy);
+    } else {
+        curl_easy_cleanup(easy);
+    }
+    transfer->job.easy = NULL;
+}
+
 static void leave_pool(struct transfer *transfer)
 {
     if (!transfer->pool)
         return;
     driver_remove(transfer->net->driver, &transfer->job);
     check_sockets(transfer);
-    pool_detach(transfer->job.easy);
+    if (transfer->job.easy)
+        give_up_handle(transfer);
     pools_release(transfer->pool);
     transfer->pool = NULL;
 }
@@ -43,7 +73,7 @@ void transfer_free(struct transfer *transfer)
     timer_destroy(&transfer->timer);
     upload_free(&transfer->upload);
     leave_pool(transfer);
-    curl_easy_cleanup(transfer->job.easy);
+    request_free(&transfer->request);
     curl_slist_free_all(transfer->addresses);
     reply_free(&transfer->reply);
     tls_watch_free(&transfer->handshake);
@@ -51,7 +81,6 @@ void transfer_free(struct transfer *transfer)
     free(transfer->failed_addresses.items);
     free(transfer->tls_failure.detail);
     free(transfer->failure.detail);
-    free(transfer->headers);
     free(transfer->tenant);
     free(transfer->origin);
     free(transfer->host);
@@ -258,24 +287,42 @@ static void aim_directly(struct transfer *transfer, const struct route *route)
     route_pick(route, &transfer->failed_addresses, &transfer->turn, &pair);
     transfer->aimed_at[1] = pair.items[pair.count - 1];
     curl_slist_free_all(transfer->addresses);
-    transfer->addresses = driver_use_addresses(transfer->job.easy, &pair, transfer->port);
-}
-
-static void aim_at_proxy(struct transfer *transfer)
-{
-    transfer->turn = transfer->pool->turn;
-    /* libcurl reads the list once, and this may be a second pool. */
-    curl_easy_setopt(transfer->job.easy, CURLOPT_RESOLVE, transfer->addresses);
+    transfer->addresses = driver_list_addresses(&pair, transfer->port);
 }
 
 /* An address that does not answer leaves half of the time to the others. */
-static void set_timeouts(struct transfer *transfer)
+static void set_time_limits(const struct transfer *transfer, CURL *easy)
 {
-    long left = (long)(MAX(time_left(transfer), 0) / MILLISECOND + 1); /* 0 would be no limit */
+    long left = (long)(MAX(transfer->time_for_try, 0) / MILLISECOND + 1); /* 0 would be no limit */
 
-    curl_easy_setopt(transfer->job.easy, CURLOPT_TIMEOUT_MS, left);
-    curl_easy_setopt(transfer->job.easy, CURLOPT_CONNECTTIMEOUT_MS,
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, left);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
                      transfer->tries < transfer->max_tries ? left / 2 + 1 : left);
+    driver_limit_idle_time(transfer->net->driver, easy,
+                           transfer->max_sends == 1 ? BRIEF_IDLE_LIMIT : POOL_IDLE_LIMIT);
+}
+
+/* The handle may have served another request. So every option that this file, request.c, reply.c or
+ * upload.c ever sets is set again here, or was cleared when the handle was kept. */
+static void prepare_handle(struct driver_job *job)
+{
+    struct transfer *transfer = CONTAINER_OF(job, struct transfer, job);
+    CURL *easy = job->easy = pool_take_handle(transfer->pool, transfer->addresses);
+
+    request_apply(&transfer->request, easy);
+    upload_attach(&transfer->upload, easy);
+    reply_attach(&transfer->reply, easy);
+    tls_watch_start(&transfer->handshake, transfer->net->tls, transfer->identity, easy);
+    set_time_limits(transfer, easy);
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 0L);
+    curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 0L);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_connecting);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)NET_KEPT_BODY_SIZE);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)(16 * KIB));
 }
 
 static void start(struct transfer *transfer, const struct ip_list *resolved)
@@ -292,16 +339,13 @@ static void start(struct transfer *transfer, const struct ip_list *resolved)
     timer_destroy(&transfer->timer);
     transfer->pool = place.pool;
     transfer->max_tries = place.route->allowed.count;
-    pool_attach(place.pool, transfer->job.easy);
-    tls_watch_start(&transfer->handshake, net->tls, transfer->identity, transfer->job.easy);
     if (net->proxy)
-        aim_at_proxy(transfer);
+        transfer->turn = place.pool->turn;
     else
         aim_directly(transfer, place.route);
     transfer->tries++;
     transfer->connected_anew = transfer->sent_anew = false;
-    curl_easy_setopt(transfer->job.easy, CURLOPT_FRESH_CONNECT, 0L);
-    set_timeouts(transfer);
+    transfer->time_for_try = time_left(transfer);
     driver_add(net->driver, &transfer->job, transfer->tenant);
 }
 
@@ -327,7 +371,7 @@ static void look_up(struct transfer *transfer)
         found = addresses_of(transfer, proxy->url.host);
         if (!found)
             return;
-        transfer->addresses = driver_use_addresses(transfer->job.easy, found, proxy->url.port);
+        transfer->addresses = driver_list_addresses(found, proxy->url.port);
     }
     found = addresses_of(transfer, transfer->host);
     if (found)
@@ -348,26 +392,15 @@ static void on_final_reply(struct reply *reply, int status)
                       outcome_status_succeeds(status, transfer->success_statuses));
 }
 
-static void prepare_handle(struct transfer *transfer, const struct net_request *request)
+static void take_request(struct transfer *transfer, const struct net_request *request)
 {
     const struct proxy *proxy = transfer->net->proxy;
-    CURL *easy = mem_check(curl_easy_init());
 
-    transfer->job = (struct driver_job){.easy = easy, .done = on_curl_done};
-    transfer->headers = request_apply(request, easy);
-    upload_init(&transfer->upload, transfer->net->loop, easy, request,
+    transfer->request = request_prepare(request);
+    upload_init(&transfer->upload, transfer->net->loop, request,
                 !request->url->https && !(proxy && proxy->url.https));
-    reply_init(&transfer->reply, easy,
-               request->keep_long_body ? NET_LONG_BODY_SIZE : NET_KEPT_BODY_SIZE, on_final_reply);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->curl_error);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_connecting);
-    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
-    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)NET_KEPT_BODY_SIZE);
-    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)(16 * KIB));
-    driver_limit_idle_time(transfer->net->driver, easy,
-                           request->never_repeat ? BRIEF_IDLE_LIMIT : POOL_IDLE_LIMIT);
+    reply_init(&transfer->reply, request->keep_long_body ? NET_LONG_BODY_SIZE : NET_KEPT_BODY_SIZE,
+               on_final_reply);
 }
 
 static bool take_identity(struct transfer *transfer, const struct net_request *request)
@@ -400,9 +433,10 @@ void transfer_start(struct net *net, const struct net_request *request, net_done
         .timeout = request->timeout,
         .send_by = request->send_by,
         .wait.ready = on_resolved,
+        .job = {.prepare = prepare_handle, .done = on_curl_done},
     };
     list_append(&net->transfers, &transfer->link);
-    prepare_handle(transfer, request);
+    take_request(transfer, request);
     if (take_identity(transfer, request))
         look_up(transfer);
 }

@@ -43,11 +43,10 @@ static bool is_whole(const void *arg)
     return upload_is_written(upload) && (upload->socket < 0 || is_acknowledged(upload->socket));
 }
 
-void upload_init(struct upload *upload, struct event_base *loop, CURL *easy,
-                 const struct net_request *request, bool plain)
+void upload_init(struct upload *upload, struct event_base *loop, const struct net_request *request,
+                 bool plain)
 {
     *upload = (struct upload){
-        .easy = easy,
         .body = request->get ? (struct span){0} : request->body,
         .headers_size = span_of(request->headers).size,
         .plain = plain,
@@ -62,6 +61,12 @@ void upload_free(struct upload *upload)
     gate_open(&upload->gate);
     if (upload->kept_socket >= 0)
         close(upload->kept_socket);
+}
+
+void upload_attach(struct upload *upload, CURL *easy)
+{
+    gate_open(&upload->gate);
+    upload->easy = easy;
 }
 
 bool upload_is_large(const struct upload *upload)

@@ -31,9 +31,12 @@ struct upload {
 };
 
 /* `upload` must stay where it is. `plain` is false if the origin or the proxy speaks TLS. */
-void upload_init(struct upload *upload, struct event_base *loop, CURL *easy,
-                 const struct net_request *request, bool plain);
+void upload_init(struct upload *upload, struct event_base *loop, const struct net_request *request,
+                 bool plain);
 void upload_free(struct upload *upload);
+
+/* Names the handle that sends the request from now on. Call it with NULL when that handle goes. */
+void upload_attach(struct upload *upload, CURL *easy);
 
 /* Whether the request is so large that upload_watch() must precede each send. */
 bool upload_is_large(const struct upload *upload);

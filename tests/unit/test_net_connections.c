@@ -3,6 +3,8 @@
 
 #include <sys/resource.h>
 
+#include "net/spares.h"
+
 static unsigned idle(struct rig *rig, const struct receiver *receiver)
 {
     struct url url = url_to(receiver, BY_ADDRESS);
@@ -245,6 +247,62 @@ NET_TEST(connections_follow_a_name_that_moves)
     assert_int_equal(rig->third.accepted, 0);
 }
 
+NET_TEST(each_new_connection_goes_where_the_name_points_now)
+{
+    receiver_start(&rig->second, rig->loop, "127.0.0.2", rig->receiver.port);
+    rig->receiver.otherwise.say = rig->second.otherwise.say =
+        "HTTP/1.1 204 Done\r\nConnection: close\r\n\r\n";
+    rig->dns.ttl = 0;
+    for (int i = 0; i < 2; i++)
+        assert_status(rig_exchange(rig, &rig->receiver, BY_NAME), 204, 1);
+    assert_status(after_moving_to(rig, "127.0.0.2", "127.0.0.1"), 204, 1);
+    assert_status(rig_exchange(rig, &rig->receiver, BY_NAME), 204, 1);
+    assert_int_equal(rig->receiver.accepted, 2);
+    assert_int_equal(rig->second.accepted, 2);
+}
+
+/* A turn that nothing wakes lasts 20 ms. */
+static void assert_loop_rests(struct rig *rig)
+{
+    usec until = clock_monotonic() + 100 * MILLISECOND;
+    unsigned turns = 0;
+
+    RUN_UNTIL(rig, (turns++, clock_monotonic() > until));
+    assert_in_range(turns, 1, 20);
+}
+
+NET_TEST(an_idle_connection_that_is_closed_leaves_the_loop_at_rest)
+{
+    for (unsigned i = 1; i <= 2; i++) {
+        assert_status(rig_post(rig), 200, 1);
+        assert_int_equal(rig->receiver.accepted, i);
+        connection_close(LIST_ITEM(rig->receiver.connections.first, struct connection, link));
+        assert_loop_rests(rig);
+    }
+}
+
+NET_TEST(a_burst_beyond_the_spare_handles_can_be_repeated)
+{
+    enum {
+        COUNT = MOST_SPARES + 128
+    };
+    struct result *results = mem_zalloc(COUNT, sizeof *results);
+    struct rlimit descriptors;
+
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){descriptors.rlim_max, descriptors.rlim_max});
+    rig_restart(rig, (struct net_options){.max_connections = 2 * COUNT});
+    for (size_t i = 0; i < COUNT; i++)
+        hang(rig, &rig->receiver, &results[i]);
+    LIST_EACH (connection, &rig->receiver.connections, struct connection, link)
+        perform(connection, rig->receiver.otherwise);
+    RUN_UNTIL(rig, rig->pending == 0);
+    burst(rig, &rig->receiver, BY_ADDRESS, COUNT);
+    assert_int_equal(rig->receiver.accepted, COUNT);
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+    free(results);
+}
+
 NET_TEST(a_name_is_asked_for_once)
 {
     burst(rig, &rig->receiver, BY_NAME, 20);
@@ -383,6 +441,9 @@ int main(void)
         net_test(abandoned_connects_return_to_the_budget),
         net_test(a_silent_ipv6_address_loses_the_race_and_its_socket),
         net_test(connections_follow_a_name_that_moves),
+        net_test(each_new_connection_goes_where_the_name_points_now),
+        net_test(an_idle_connection_that_is_closed_leaves_the_loop_at_rest),
+        net_test(a_burst_beyond_the_spare_handles_can_be_repeated),
         net_test(a_name_is_asked_for_once),
         net_test(addresses_and_the_hosts_file_need_no_dns),
         net_test(a_slow_name_delays_no_other_and_obeys_the_timeout),

@@ -42,6 +42,29 @@ NET_TEST(a_get_adds_its_query_to_the_urls_own)
     assert_true(span_starts_with(buf_span(&rig->receiver.last_request), "GET /h?k=v&n=1 "));
 }
 
+NET_TEST(a_request_carries_nothing_of_those_before_it)
+{
+    const struct net_request bare = rig->request;
+
+    rig->receiver.otherwise.say = "HTTP/1.1 200 OK\r\nSet-Cookie: a=b\r\nContent-Length: 0\r\n\r\n";
+    for (int get = 0; get < 2; get++) {
+        rig->request.headers = "authorization: Bearer secret\nhost: other.test\n";
+        rig->request.query = "token=secret";
+        rig->request.body = span_of("secret");
+        rig->request.get = false;
+        assert_status(rig_exchange(rig, &rig->receiver, BY_ADDRESS "secret"), 200, 1);
+
+        rig->request = bare;
+        rig->request.body = (struct span){0};
+        rig->request.get = get;
+        assert_status(rig_post(rig), 200, 1);
+        assert_received(rig,
+                        get ? "GET / HTTP/1.1\r\nHost: 127.0.0.1:%u\r\n\r\n"
+                            : "POST / HTTP/1.1\r\nHost: 127.0.0.1:%u\r\nContent-Length: 0\r\n\r\n");
+    }
+    assert_int_equal(rig->receiver.accepted, 1);
+}
+
 NET_TEST(bodies_may_be_absent_or_large)
 {
     char *large = memset(mem_zalloc(2 * MIB, 1), 'x', 2 * MIB);
@@ -204,6 +227,15 @@ NET_TEST(a_resend_on_a_lost_connection_is_counted)
     assert_int_equal(rig->receiver.requests, 3);
 }
 
+NET_TEST(earlier_resends_and_resets_do_not_count_against_a_request)
+{
+    assert_status(rig_post(rig), 200, 1);
+    for (int i = 0; i < 12; i++)
+        assert_status(answered(rig, (struct act){.then = i < 6 ? CLOSE : RESET}), 200, 2);
+    rig->request.never_repeat = true;
+    assert_fault(answered(rig, (struct act){.then = CLOSE}), FAULT_RESET, 1, "was closed");
+}
+
 NET_TEST(a_resend_that_cannot_connect_still_counts_as_sent)
 {
     assert_status(rig_post(rig), 200, 1);
@@ -263,6 +295,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         net_test(a_post_goes_out_exactly_as_given),
         net_test(a_get_adds_its_query_to_the_urls_own),
+        net_test(a_request_carries_nothing_of_those_before_it),
         net_test(bodies_may_be_absent_or_large),
         net_test(only_the_final_reply_counts_and_no_redirect_is_followed),
         net_test(retry_after_is_clamped_or_ignored),
@@ -273,6 +306,7 @@ int main(void)
         net_test(a_timeout_names_its_phase),
         net_test(a_refused_connection_sent_nothing),
         net_test(a_resend_on_a_lost_connection_is_counted),
+        net_test(earlier_resends_and_resets_do_not_count_against_a_request),
         net_test(a_resend_that_cannot_connect_still_counts_as_sent),
         net_test(never_repeat_sends_once),
         net_test(never_repeat_avoids_a_connection_that_has_idled_for_a_second),
