@@ -39,3 +39,7 @@ RETURN 'dlv_' || encode(uuid_send(event_id) || int8send(endpoint_id), 'hex');
 CREATE OR REPLACE FUNCTION hookd.show_attempt_id(event_id uuid, endpoint_id bigint, number integer) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN 'att_' || encode(uuid_send(event_id) || int8send(endpoint_id) || int4send(number), 'hex');
+
+-- NULL for a text that is no endpoint's id.
+CREATE OR REPLACE FUNCTION hookd.read_endpoint_id(shown text) RETURNS bigint LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN shown ~ '^ep_[0-9a-f]{16}$' THEN ('x' || substr(shown, 4))::bit(64)::bigint END;

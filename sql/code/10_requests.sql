@@ -28,6 +28,10 @@ RETURNS boolean LANGUAGE sql IMMUTABLE
 RETURN (since IS NULL OR event_id >= hookd.first_event_id(since))
    AND (until IS NULL OR event_id < hookd.first_event_id(until));
 
--- An optional filter by a pattern of types, such as order.*. A star stands for at least one character.
+-- A pattern of types, such as order.*, as LIKE takes it. A star stands for at least one character.
+CREATE OR REPLACE FUNCTION hookd.like_pattern(pattern text) RETURNS text LANGUAGE sql IMMUTABLE
+RETURN replace(regexp_replace(pattern, '([\\%_])', '\\\1', 'g'), '*', '_%');
+
+-- An optional filter by such a pattern.
 CREATE OR REPLACE FUNCTION hookd.fits_pattern(type text, pattern text) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN pattern IS NULL OR type LIKE replace(regexp_replace(pattern, '([\\%_])', '\\\1', 'g'), '*', '_%');
+RETURN pattern IS NULL OR type LIKE hookd.like_pattern(pattern);

@@ -12,6 +12,10 @@ RETURN (SELECT hookd.count_in_words(greatest(0, floor(age / seconds))::bigint, u
 CREATE OR REPLACE FUNCTION hookd.show_time(moment timestamptz) RETURNS text LANGUAGE sql STABLE
 RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS "UTC"');
 
+-- A time as the API shows it, for JSON that SQL builds.
+CREATE OR REPLACE FUNCTION hookd.json_time(moment timestamptz) RETURNS text LANGUAGE sql STABLE
+RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
+
 -- As left(), which in a SQL_ASCII database counts bytes and can cut a character in two. There, this
 -- counts the bytes that begin a UTF-8 character.
 CREATE OR REPLACE FUNCTION hookd.first_characters(words text, most integer) RETURNS text

@@ -1,8 +1,7 @@
 -- Endpoints: the columns that triggers keep.
 
 CREATE OR REPLACE FUNCTION hookd.type_patterns(event_types text[]) RETURNS text[] LANGUAGE sql IMMUTABLE STRICT
-RETURN ARRAY(SELECT replace(regexp_replace(name, '([\\%_])', '\\\1', 'g'), '*', '_%')
-               FROM unnest(event_types) AS name);
+RETURN ARRAY(SELECT hookd.like_pattern(name) FROM unnest(event_types) AS name);
 
 CREATE OR REPLACE FUNCTION hookd.time_paused(endpoint hookd.endpoints) RETURNS interval LANGUAGE sql STABLE
 RETURN endpoint.paused_for

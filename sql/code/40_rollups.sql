@@ -181,7 +181,7 @@ LANGUAGE sql AS $$
     SELECT step, since, until,
            (SELECT to_json(shown) FROM (SELECT *, alerts FROM hookd.show_counts(total)) shown),
            (SELECT json_agg(point ORDER BY start)
-              FROM (SELECT to_char(start, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS start, shown.*, points.alerts
+              FROM (SELECT hookd.json_time(start) AS start, shown.*, points.alerts
                       FROM points, hookd.show_counts(counts) shown) point),
            -- Tallies are folded in no strict order, so a level can dip for a moment.
            greatest(dead_letters, 0), greatest(unresolved, 0), greatest(open - unresolved, 0)

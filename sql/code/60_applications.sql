@@ -95,7 +95,7 @@ END $$;
 CREATE OR REPLACE FUNCTION hookd.find_endpoint(owner text, name text) RETURNS SETOF hookd.endpoints
 LANGUAGE plpgsql STABLE STRICT AS $$
 DECLARE
-    own_id constant bigint := CASE WHEN name ~ '^ep_[0-9a-f]{16}$' THEN ('x' || substr(name, 4))::bit(64)::bigint END;
+    own_id constant bigint := hookd.read_endpoint_id(name);
 BEGIN
     RETURN QUERY
     SELECT * FROM (SELECT * FROM hookd.endpoints WHERE id = own_id AND tenant = owner

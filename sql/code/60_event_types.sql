@@ -29,3 +29,8 @@ RETURN NOT EXISTS (
      WHERE d.name = type
        AND (d.archived OR d.feature_flags <> '{}'
                       AND (d.feature_flags && (SELECT k.feature_flags FROM hookd.keys k WHERE k.id = portal_key)) IS NOT TRUE));
+
+-- The data of a test event, or of a preview, when the caller has given none.
+CREATE OR REPLACE FUNCTION hookd.test_data(type text) RETURNS text LANGUAGE sql STABLE
+RETURN coalesce((SELECT example::text FROM hookd.event_types WHERE name = type),
+                CASE type WHEN 'svix.ping' THEN '{"success":true}' ELSE '{"message":"This is a test event."}' END);

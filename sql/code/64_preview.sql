@@ -10,8 +10,7 @@ BEGIN
         given.event_id := hookd.new_event_id();
         given.occurred_at := coalesce(given.occurred_at, now());
         given.type := coalesce(given.type, 'hookd.test');
-        given.data := convert_to(coalesce(data, (SELECT example::text FROM hookd.event_types WHERE name = given.type),
-                                          '{"message":"This is a test event."}'), 'UTF8');
+        given.data := convert_to(coalesce(data, hookd.test_data(given.type)), 'UTF8');
         RETURN given;
     END IF;
     SELECT * INTO stored FROM hookd.find_events(ARRAY[given.event_id]) WHERE tenant = owner;

@@ -19,7 +19,7 @@ DECLARE
 BEGIN
     RETURN (SELECT to_json(summary) FROM (
         SELECT own.endpoints, own.unhealthy,
-               to_char(own.oldest_due_at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') AS oldest_due_at, levels.*,
+               hookd.json_time(own.oldest_due_at) AS oldest_due_at, levels.*,
                (SELECT to_jsonb(l) - '_version' FROM hookd.limits_of(tenant_summary.name) l) AS limits
           FROM (SELECT count(*) AS endpoints,
                        count(*) FILTER (WHERE e.status = 'active' AND h.failing_since IS NOT NULL) AS unhealthy,

@@ -1,9 +1,6 @@
 -- Alerts in the shape of Svix's operational webhooks. An alert carries that body as the member `svix` of
 -- its data, and an endpoint from src/api/svix/operational.c has a template that sends just this member.
 
-CREATE OR REPLACE FUNCTION hookd.alert_time(moment timestamptz) RETURNS text LANGUAGE sql STABLE
-RETURN to_char(moment AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"');
-
 -- An endpoint's latest success, or else its latest other attempt, in the newest span that has one.
 -- `event` may be NULL for any.
 CREATE OR REPLACE FUNCTION hookd.latest_attempt(endpoint bigint, event uuid, succeeded boolean,
@@ -38,7 +35,7 @@ CREATE OR REPLACE FUNCTION hookd.operational_attempt(notice hookd.notices) RETUR
                                WHERE NOT starts_with(idempotency_key, 'svix ')),
                'lastAttempt', jsonb_build_object(
                    'id', hookd.show_attempt_id(a.event_id, a.endpoint_id, a.number),
-                   'responseStatusCode', coalesce(a.status_code, 0), 'timestamp', hookd.alert_time(a.started_at)))
+                   'responseStatusCode', coalesce(a.status_code, 0), 'timestamp', hookd.json_time(a.started_at)))
            || jsonb_strip_nulls(jsonb_build_object('count', notice.count))
       FROM hookd.latest_attempt(notice.endpoint_id, notice.event_ids[1], notice.type = 'endpoint.recovered') a
      WHERE a.number IS NOT NULL
@@ -63,7 +60,7 @@ BEGIN
     END IF;
     details := CASE notice.type
         WHEN 'endpoint.disabled' THEN jsonb_build_object('endpointUid', endpoint.external_id, 'trigger', 'automatic',
-                                                         'failSince', hookd.alert_time(notice.failing_since))
+                                                         'failSince', hookd.json_time(notice.failing_since))
         ELSE hookd.operational_attempt(notice) END;
     -- An endpoint's health is stored apart from its attempts, and may come first. This error has
     -- hookd.alert_about() try the notice again shortly.

@@ -33,7 +33,7 @@ LANGUAGE sql STABLE AS $$
     SELECT json_object_agg(key, value) FROM json_each(json_build_object(
         'tenant', endpoint.tenant, 'endpoint_id', hookd.show_id('ep', endpoint.id),
         'url', hookd.url_in_words(endpoint.url),
-        'failing_since', hookd.alert_time(notice.failing_since),
+        'failing_since', hookd.json_time(notice.failing_since),
         'last_error', hookd.error_in_words(notice.last_error), 'reason', notice.reason, 'count', notice.count,
         'delivery_ids', (SELECT json_agg(hookd.show_delivery_id(event_id, endpoint.id))
                            FROM unnest(notice.event_ids) AS event_id),

@@ -184,10 +184,6 @@ BEGIN
     RETURN ids[cardinality(ids)];
 END $$;
 
--- NULL for a text that is no endpoint's id.
-CREATE OR REPLACE FUNCTION hookd.read_endpoint_id(shown text) RETURNS bigint LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN shown ~ '^ep_[0-9a-f]{16}$' THEN ('x' || substr(shown, 4))::bit(64)::bigint END;
-
 -- An address may look after several tenants, so a mail loses only what hookd.describe() wrote of this one.
 -- It is deleted if no other endpoint is left in it.
 CREATE OR REPLACE FUNCTION hookd.erase_from_mail(e hookd.erasures, mail hookd.outbox) RETURNS void LANGUAGE plpgsql AS $$

@@ -56,7 +56,7 @@ SELECT *, _id::text AS _cursor FROM hookd.api_brief_endpoints
 -- A row for each of @endpoint_ids, in their order, deleted or not.
 SELECT e.*, n::text AS _cursor FROM unnest(@endpoint_ids::text[]) WITH ORDINALITY wanted (id, n)
   LEFT JOIN LATERAL (SELECT * FROM hookd.api_brief_endpoints
-                      WHERE _id = ('x' || substr(wanted.id, 4))::bit(64)::bigint AND tenant = @tenant::text
+                      WHERE _id = hookd.read_endpoint_id(wanted.id) AND tenant = @tenant::text
                         AND hookd.visible(tenant, @scope::text)
                         AND (@since::timestamptz IS NULL OR _id >= hookd.first_id(@since)) LIMIT 1) e ON true
  ORDER BY n;

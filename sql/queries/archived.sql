@@ -25,7 +25,7 @@ SELECT found.*, @with_data::boolean AS with_data, @event_ids::uuid[]::text[] AS 
 
 -- name: events
 SELECT *, @ascending::boolean AS ascending, @type::text AS type, @types::text[] AS types,
-       (hookd.type_patterns(ARRAY[@type_pattern::text]))[1] AS type_like, @channel::text AS channel, @tag::text AS tag,
+       hookd.like_pattern(@type_pattern::text) AS type_like, @channel::text AS channel, @tag::text AS tag,
        @reference::text AS reference, @idempotency_key::text AS idempotency_key, @with_data::boolean AS with_data,
        CASE WHEN @include::text IS NULL THEN 0 END AS lend_endpoint
   FROM hookd.locate_span(@low::uuid, @high::uuid, @since::timestamptz, @until::timestamptz,
@@ -41,7 +41,7 @@ WITH found AS MATERIALIZED (
      WHERE coalesce(@status::text IN ('delivered', 'cancelled'), true) AND @open::boolean IS NOT TRUE
 )
 SELECT found.*, @ascending AS ascending, @endpoint_id AS endpoint_id, @type::text AS type, @types::text[] AS types,
-       (hookd.type_patterns(ARRAY[@type_pattern::text]))[1] AS type_like, @channel::text AS channel, @tag::text AS tag,
+       hookd.like_pattern(@type_pattern::text) AS type_like, @channel::text AS channel, @tag::text AS tag,
        @status = 'delivered' AS delivered, @attempted::boolean AS attempted,
        @cursor->>0 AS after_event, @cursor->>1 AS after_endpoint, events::text[], events[200] AS edge
   FROM found,

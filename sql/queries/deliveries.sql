@@ -1,7 +1,7 @@
 -- name: get
 SELECT d.*, hookd.blocked_by(event_id, _endpoint_id),
             (SELECT coalesce(json_agg(json_build_object(
-                        'kind', kind, 'at', to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), 'attempt', attempt,
+                        'kind', kind, 'at', hookd.json_time(at), 'attempt', attempt,
                         'result', result, 'status_code', status_code, 'result_id', result_id, 'note', note)
                         ORDER BY at), '[]')
                FROM hookd.reconciliations r

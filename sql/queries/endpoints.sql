@@ -178,10 +178,7 @@ SELECT set_config('hookd.created', r.event_id::text, true)
   FROM endpoint e, LATERAL hookd.ingest(
            ARRAY[(1, 0, hookd.new_event_id(), e.tenant, e.type, NULL,
                   json_build_object('only_endpoint', e.id))::hookd.arrival],
-           ARRAY[convert_to(coalesce(@data::text,
-                                     (SELECT example::text FROM hookd.event_types WHERE name = e.type),
-                                     CASE e.type WHEN 'svix.ping' THEN '{"success":true}' END,
-                                     '{"message":"This is a test event."}'), 'UTF8')], false) r
+           ARRAY[convert_to(coalesce(@data::text, hookd.test_data(e.type)), 'UTF8')], false) r
  WHERE e.status <> 'disabled' OR hookd.refuse(409, 'wrong_state', 'the endpoint is disabled');
 UPDATE hookd.queue SET is_test = true
  WHERE event_id = nullif(current_setting('hookd.created', true), '')::uuid AND endpoint_id = @endpoint_id::bigint

@@ -1,7 +1,5 @@
 #include "api/dashboard.h"
 
-#include <openssl/sha.h>
-
 #include "api/request.h"
 #include "base/encoding.h"
 #include "base/mem.h"
@@ -64,12 +62,10 @@ static void answer_with_file(struct http_request *http, const struct dashboard_f
 /* For what a reload of the settings may change. Frees `body`. */
 static void answer_with_buffer(struct http_request *http, const char *type, struct buf *body)
 {
-    unsigned char digest[SHA256_DIGEST_LENGTH];
     struct buf etag = {0};
 
-    SHA256((const unsigned char *)body->data, body->size, digest);
     buf_add_char(&etag, '"');
-    hex_encode(&etag, (struct span){(const char *)digest, sizeof digest});
+    hex_encode_sha256(&etag, buf_span(body));
     buf_add_char(&etag, '"');
     if (!answer_if_cached(http, buf_text(&etag)))
         http_respond(http, 200, type, body);

@@ -17,3 +17,6 @@ usec clock_monotonic(void);
 
 /* Since 1970, by this machine's clock. Stored times use the database's instead. */
 usec clock_wall(void);
+
+/* Blocks, through any signal. A time below zero counts as none. */
+void clock_sleep(usec time);

@@ -2,11 +2,14 @@
 
 #include <assert.h>
 #include <ctype.h>
+#include <curl/curl.h>
 #include <limits.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/sha.h>
 
 #include "base/crypto.h"
+#include "base/mem.h"
 
 /* Base64 writes each group of three bytes as four digits. */
 enum {
@@ -94,6 +97,14 @@ void hex_encode(struct buf *out, struct span bytes)
     buf_commit(out, 2 * bytes.size);
 }
 
+void hex_encode_sha256(struct buf *out, struct span bytes)
+{
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+
+    SHA256((const unsigned char *)bytes.data, bytes.size, digest);
+    hex_encode(out, (struct span){(const char *)digest, sizeof digest});
+}
+
 /* OpenSSL's call for a whole string would need a terminated copy of what may be a secret. It would
  * also leave a failure in the queue of errors that TLS reads. */
 bool hex_decode(struct buf *out, struct span text)
@@ -118,12 +129,11 @@ bool hex_decode(struct buf *out, struct span text)
 
 void percent_encode(struct buf *out, struct span bytes)
 {
-    for (size_t i = 0; i < bytes.size; i++) {
-        unsigned char byte = (unsigned char)bytes.data[i];
+    /* libcurl takes a length of 0 for a string that ends with a NUL. */
+    char *encoded =
+        mem_check(curl_easy_escape(NULL, bytes.size > 0 ? bytes.data : "", (int)bytes.size));
 
-        if (isalnum(byte) || (byte && strchr("-._~", byte)))
-            buf_add_char(out, (char)byte);
-        else
-            buf_printf(out, "%%%02X", byte);
-    }
+    buf_add_text(out, encoded);
+    explicit_bzero(encoded, strlen(encoded)); /* it may be a secret */
+    curl_free(encoded);
 }

@@ -18,6 +18,9 @@ void hex_encode(struct buf *out, struct span bytes);
 /* Writes 2 * size digits in lower case, and a NUL. Returns the place of that NUL. */
 char *hex_write(char *out, const void *bytes, size_t size);
 
+/* Appends the SHA-256 of `bytes` in hex. */
+void hex_encode_sha256(struct buf *out, struct span bytes);
+
 /* Takes either case. */
 bool hex_decode(struct buf *out, struct span text) MUST_CHECK;
 

@@ -86,3 +86,19 @@ bool error_in_field(struct error *err, const char *field)
     snprintf(err->field, sizeof err->field, "%s", field);
     return error_wrap(err, "%s", err->field);
 }
+
+bool error_invalid_field(struct error *err, const char *field, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    start(err, ERROR_INVALID, usual_code(ERROR_INVALID), format, arguments);
+    va_end(arguments);
+    return error_in_field(err, field);
+}
+
+bool error_missing_field(struct error *err, const char *field)
+{
+    error_set_code(err, ERROR_INVALID, "missing_field", "is required");
+    return error_in_field(err, field);
+}

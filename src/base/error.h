@@ -45,3 +45,10 @@ bool error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Names the field at fault, also at the start of the detail. */
 bool error_in_field(struct error *err, const char *field);
+
+/* Starts a new ERROR_INVALID, and names its field. */
+bool error_invalid_field(struct error *err, const char *field, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Starts the error for a required field that has no value. */
+bool error_missing_field(struct error *err, const char *field);

@@ -56,6 +56,9 @@ const char *scan_type_name(enum scan_type type);
 bool scan_member(struct span *rest, struct span *key, struct span *value);
 bool scan_element(struct span *rest, struct span *value);
 
+/* The value of the first member whose key is written exactly as `name`; absent if there is none. */
+struct span scan_find_member(struct span object, const char *name);
+
 /* Takes the next string, number, word or punctuation mark from `rest`; empty at the end. Stepping
  * rereads a value at each level of its nesting, which a walk by tokens does not. */
 struct span scan_token(struct span *rest);

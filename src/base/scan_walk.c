@@ -128,6 +128,15 @@ bool scan_member(struct span *rest, struct span *key, struct span *value)
     return scan_element(rest, key) && scan_element(rest, value);
 }
 
+struct span scan_find_member(struct span object, const char *name)
+{
+    for (struct span key, value; scan_member(&object, &key, &value);) {
+        if (span_is((struct span){key.data + 1, key.size - 2}, name))
+            return value;
+    }
+    return span_of(NULL);
+}
+
 static uint32_t code_unit(const char *escape)
 {
     uint32_t unit = 0;

@@ -36,6 +36,15 @@ bool text_is_utf8(struct span text)
     return text.size == 0;
 }
 
+bool text_is_printable(struct span text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] < ' ' || text.data[i] > '~')
+            return false;
+    }
+    return true;
+}
+
 struct span text_skip_mark(struct span text)
 {
     return span_starts_with(text, BYTE_ORDER_MARK) ? span_after(text, strlen(BYTE_ORDER_MARK))

@@ -11,6 +11,9 @@ size_t text_character_size(struct span text);
 bool text_is_utf8(struct span text);
 bool text_has_control(struct span text);
 
+/* Whether it is all ASCII, from the space to the tilde. */
+bool text_is_printable(struct span text);
+
 /* The text after its byte-order mark, or all of it if there is none. */
 struct span text_skip_mark(struct span text);
 

@@ -1,18 +1,13 @@
 #include "cli/client.h"
 
 #include <curl/curl.h>
-#include <errno.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/encoding.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/scan.h"
-#include "base/text.h"
-#include "base/url.h"
-#include "cli/local_daemon.h"
 #include "cli/progress.h"
-#include "config/file.h"
-#include "net/tls.h"
 
 #define UNKNOWN_OUTCOME "outcome_unknown"
 #define UNREACHABLE "unreachable"
@@ -24,15 +19,9 @@ enum {
     PAGE_DEPTH = 3             /* of an event's data in a page */
 };
 
-static const struct client_peer hookd_peer = {
-    "hookd", "--url or HOOKD_URL", "HOOKD_KEY", "--key-file", "--ca-file", "",
-};
-
 struct client {
     const struct client_options *options;
-    const struct client_peer *peer;
-    char *base; /* the URL, without a last slash */
-    char *key;
+    struct client_access access;
     CURL *curl;
     struct curl_slist *headers;
     struct buf reply;
@@ -40,82 +29,6 @@ struct client {
     bool has_answered;
     bool began_sending; /* the latest request */
 };
-
-static bool read_url(struct client *client, const char *text, struct error *err)
-{
-    struct url url;
-
-    if (!url_parse(&url, span_of(text), err))
-        return error_wrap(err, "%s", client->peer->url_option);
-
-    size_t size = strlen(url.target);
-    bool plain = !url.credentials && !strchr(url.target, '?');
-    while (url.target[size - 1] == '/')
-        size--;
-
-    size_t path_size = strlen(client->peer->api_path);
-    if (span_starts_with(span_of(url.target + size - path_size), client->peer->api_path))
-        size -= path_size;
-    client->base = mem_copy(url.target, size);
-    url_free(&url);
-    return plain || error_set(err, ERROR_INVALID, "%s: must have no credentials or query",
-                              client->peer->url_option);
-}
-
-static bool read_key(struct client *client, struct span key, struct error *err)
-{
-    const struct client_options *options = client->options;
-    const struct client_peer *peer = client->peer;
-
-    if (options->key && options->key_file)
-        return error_set(err, ERROR_INVALID, "give either --key or --key-file");
-    if (!options->key_file && key.size == 0)
-        return error_set(err, ERROR_INVALID, "a key is needed: set %s, or use %s",
-                         peer->key_variable, peer->key_file_option);
-    client->key =
-        options->key_file ? file_read_secret(options->key_file, err) : mem_copy(key.data, key.size);
-    if (!client->key)
-        return error_wrap(err, "%s: %s", peer->key_file_option, options->key_file);
-    return !text_has_control(span_of(client->key)) ||
-           error_set(err, ERROR_INVALID, "the key must be one line of text");
-}
-
-/* The settings stand in for what is missing. A URL that the user gave may be anyone's, so it gets
- * their admin_key only if the user named the settings too. */
-static bool read_url_and_key(struct client *client, struct error *err)
-{
-    const struct client_options *options = client->options;
-    struct span key =
-        span_trim(span_of(options->key ? options->key : getenv(client->peer->key_variable)));
-
-    if (client->peer != &hookd_peer)
-        return read_url(client, options->url, err) && read_key(client, key, err);
-
-    bool wants_key = key.size == 0 && !options->key_file && (!options->url || options->config);
-    struct local_daemon local = {0};
-    bool ok =
-        (options->url && !wants_key) || local_daemon_find(&local, options->config, wants_key, err);
-
-    ok = ok && read_url(client, options->url ? options->url : local.url, err) &&
-         read_key(client, wants_key ? span_of(local.admin_key) : key, err);
-    local_daemon_free(&local);
-    return ok;
-}
-
-/* libcurl would find out only when it connects, which would pass for an outage. */
-static bool check_ca_file(const struct client *client, struct error *err)
-{
-    const char *path = client->options->ca_file;
-
-    if (!path)
-        return true;
-
-    struct tls *trust = tls_new(path, NULL, err);
-    bool loaded = trust != NULL;
-
-    tls_free(trust);
-    return loaded || error_wrap(err, "%s", client->peer->ca_file_option);
-}
 
 static size_t on_bytes(char *bytes, size_t size UNUSED, size_t count, void *arg)
 {
@@ -149,7 +62,7 @@ static int on_progress(void *arg, curl_off_t expected UNUSED, curl_off_t receive
 static void set_up_curl(struct client *client)
 {
     CURL *curl = client->curl = mem_check(curl_easy_init());
-    char *authorization = mem_printf("authorization: Bearer %s", client->key);
+    char *authorization = mem_printf("authorization: Bearer %s", client->access.key);
     const char *const headers[] = {authorization, "content-type: application/json",
                                    "expect:", "te:"};
 
@@ -178,12 +91,11 @@ static void set_up_curl(struct client *client)
 int client_run(const struct client_options *options,
                int (*work)(struct client *client, const void *arg), const void *arg)
 {
-    struct client client = {.options = options,
-                            .peer = options->peer ? options->peer : &hookd_peer};
+    struct client client = {.options = options};
     struct error err;
     int status = EXIT_USAGE;
 
-    if (read_url_and_key(&client, &err) && check_ca_file(&client, &err)) {
+    if (client_access_read(&client.access, options, &err)) {
         set_up_curl(&client);
         status = work(&client, arg);
     } else {
@@ -192,14 +104,13 @@ int client_run(const struct client_options *options,
     curl_easy_cleanup(client.curl);
     curl_slist_free_all(client.headers);
     buf_free(&client.reply);
-    mem_free_secret(client.key);
-    free(client.base);
+    client_access_free(&client.access);
     return status;
 }
 
 static CURLcode perform(struct client *client, const struct client_request *request)
 {
-    char *url = mem_printf("%s%s", client->base, request->path);
+    char *url = mem_printf("%s%s", client->access.base, request->path);
     bool changes = strcmp(request->method, "GET") != 0;
 
     buf_truncate(&client->reply, 0);
@@ -226,7 +137,7 @@ static void describe_fault(const struct client *client, CURLcode code, struct er
     bool sent = client->began_sending;
 
     error_set_code(err, ERROR_UNAVAILABLE, sent ? UNKNOWN_OUTCOME : UNREACHABLE, "%s %s: %s",
-                   sent ? "no answer from" : "cannot reach", client->base, why);
+                   sent ? "no answer from" : "cannot reach", client->access.base, why);
 }
 
 /* Svix's API gives a 422 as a list of places, each with a message. */
@@ -263,7 +174,8 @@ static void describe_refusal(struct client *client, long status, json_t *problem
     /* Something in between has answered, and only a refusal shows that hookd did nothing. */
     error_set_code(err, status >= 500 ? ERROR_UNAVAILABLE : ERROR_MALFORMED,
                    status / 100 == 2 || status >= 500 ? UNKNOWN_OUTCOME : "not_hookd",
-                   "%s answered %ld, but not as %s does", client->base, status, client->peer->name);
+                   "%s answered %ld, but not as %s does", client->access.base, status,
+                   client->access.peer->name);
 }
 
 static bool is_object(struct span text)
@@ -319,11 +231,11 @@ static void wait_to_try_again(const struct client *client, const struct error *e
     /* A large batch may be paid for only after the patience has run out, and the wait is known. */
     if (err->kind == ERROR_RATE_LIMITED) {
         progress_show("Waiting for the tenant's rate limit...");
-        client_sleep(CLAMP(seconds, 1, HOUR / SECOND) * SECOND);
+        clock_sleep(CLAMP(seconds, 1, HOUR / SECOND) * SECOND);
         return;
     }
-    progress_show("Waiting for %s to be available...", client->peer->name);
-    client_sleep(MIN(CLAMP(seconds, 1, 60) * SECOND, give_up_at - clock_monotonic()));
+    progress_show("Waiting for %s to be available...", client->access.peer->name);
+    clock_sleep(MIN(CLAMP(seconds, 1, 60) * SECOND, give_up_at - clock_monotonic()));
 }
 
 static bool call(struct client *client, const struct client_request *request, struct error *err)
@@ -371,11 +283,10 @@ bool client_call_for_text(struct client *client, const struct client_request *re
 
 char *client_escape(const char *text)
 {
-    char *escaped = mem_check(curl_easy_escape(NULL, text, 0));
-    char *copy = mem_strdup(escaped);
+    struct buf escaped = {0};
 
-    curl_free(escaped);
-    return copy;
+    percent_encode(&escaped, span_of(text));
+    return buf_take(&escaped);
 }
 
 int client_fail(const struct error *err)
@@ -396,7 +307,7 @@ long long client_number(const json_t *object, const char *name)
 
 const char *client_text(const json_t *object, const char *name)
 {
-    const char *text = json_string_value(json_object_get(object, name));
+    const char *text = parsed_text(object, name);
 
     return text ? text : "";
 }
@@ -405,12 +316,4 @@ void client_print_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_COMPACT | JSON_REAL_PRECISION(15));
     putchar('\n');
-}
-
-void client_sleep(usec time)
-{
-    struct timespec left = {MAX(time, 0) / SECOND, MAX(time, 0) % SECOND * 1000};
-
-    while (nanosleep(&left, &left) != 0 && errno == EINTR)
-        continue;
 }

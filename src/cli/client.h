@@ -5,8 +5,7 @@
 #include <signal.h>
 
 #include "base/buf.h"
-#include "base/clock.h"
-#include "cli/command.h"
+#include "cli/client_access.h"
 
 /* Beside EXIT_SUCCESS, EXIT_FAILURE and EXIT_USAGE. */
 enum {
@@ -18,41 +17,6 @@ enum {
 #define CLIENT_EXIT_HELP                                                                  \
     "Exit status: 0 done; 1 refused or cut short; 2 bad usage; 3 hookd is unavailable;\n" \
     "4 the key is not accepted; 5 it is unknown whether a request took effect."
-
-/* What the server and the options for it are called, in messages and in the environment. */
-struct client_peer {
-    const char *name, *url_option, *key_variable, *key_file_option, *ca_file_option;
-    const char *api_path; /* starts every path, and is dropped from the end of a URL that has it */
-};
-
-struct client_options {
-    const struct client_peer *peer; /* NULL for hookd */
-    const char *url, *key, *key_file, *ca_file, *config;
-    usec patience;
-    bool json;
-};
-
-/* Rows of a flag table, for options that have a `struct client_options client`. */
-/* clang-format off */
-#define CLIENT_ACCESS_FLAGS(options) \
-    {"--url", "URL", FLAG_TEXT, offsetof(options, client.url), .variable = "HOOKD_URL", \
-     .help = "Where hookd serves its API, if not where the settings say."}, \
-    {"--key", "KEY", FLAG_TEXT, offsetof(options, client.key), \
-     .help = "An API key. Default: $HOOKD_KEY, which other users cannot see."}, \
-    {"--key-file", "FILE", FLAG_TEXT, offsetof(options, client.key_file), \
-     .help = "Read the key from this file."}, \
-    {"--ca-file", "FILE", FLAG_TEXT, offsetof(options, client.ca_file), \
-     .help = "Trust these certificates instead of the system's."}, \
-    {"--config", "FILE", FLAG_TEXT, offsetof(options, client.config), .variable = "HOOKD_CONFIG", \
-     .help = "Settings whose listen and admin_key stand in for a missing URL or key."}
-#define CLIENT_PATIENCE_FLAG(options) \
-    {"--patience", "DURATION", FLAG_DURATION, offsetof(options, client.patience), \
-     .fallback = "30s", .help = "How long to keep trying while hookd is unavailable."}
-#define CLIENT_FLAGS(options, json_help) \
-    {"--json", NULL, FLAG_SWITCH, offsetof(options, client.json), .help = (json_help)}, \
-    CLIENT_ACCESS_FLAGS(options), \
-    CLIENT_PATIENCE_FLAG(options)
-/* clang-format on */
 
 struct client;
 
@@ -95,4 +59,3 @@ long long client_number(const json_t *object, const char *name);
 const char *client_text(const json_t *object, const char *name);
 
 void client_print_json(const json_t *value);
-void client_sleep(usec time);

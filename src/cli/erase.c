@@ -65,7 +65,7 @@ static json_t *follow(struct client *client, json_t *erasure, struct error *err)
 
         progress_show("Erased %lld events%s%s...", client_number(erasure, "events"),
                       obstacle[0] ? "; waiting for the " : "", obstacle);
-        client_sleep(POLL_GAP);
+        clock_sleep(POLL_GAP);
 
         json_t *later = ask(client, client_text(erasure, "id"), err);
         json_decref(erasure);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "cli/commands.h"
 #include "cli/configure.h"
 #include "db/json.h"
@@ -18,7 +19,7 @@ struct options {
 };
 
 /* One run of a command. */
-struct errand {
+struct key_command {
     const struct options *options;
     const struct sql_query *query;
     const char *action; /* for the audit trail; NULL if it only reads */
@@ -29,112 +30,112 @@ struct errand {
 };
 
 /* Checks a value by the API's own rule for it. */
-static bool read_option(struct errand *errand, const struct field *fields, const char *name,
+static bool read_option(struct key_command *command, const struct field *fields, const char *name,
                         const char *value)
 {
-    return !value || field_read_text(errand->args, field_find(fields, span_of(name)),
-                                     span_of(value), &errand->err);
+    return !value || field_read_text(command->args, field_find(fields, span_of(name)),
+                                     span_of(value), &command->err);
 }
 
-static bool transact(struct errand *errand, PGconn *connection)
+static bool transact(struct key_command *command, PGconn *connection)
 {
     struct db_call *call = db_call_new(&sql_session_begin);
-    size_t set = db_call_add(call, errand->query);
+    size_t set = db_call_add(call, command->query);
 
-    db_bind_members(call, errand->args);
-    if (errand->action) {
+    db_bind_members(call, command->args);
+    if (command->action) {
         db_call_add(call, &sql_audit_record);
         db_bind_text(call, "actor_role", "command");
-        db_bind_text(call, "action", errand->action);
-        db_bind_text(call, "object", errand->options->id);
-        db_bind_members(call, errand->args);
+        db_bind_text(call, "action", command->action);
+        db_bind_text(call, "object", command->options->id);
+        db_bind_members(call, command->args);
     }
     db_call_add(call, &sql_session_commit);
-    if (!db_run_blocking(&errand->result, connection, call)) {
-        errand->err = errand->result.error;
+    if (!db_run_blocking(&command->result, connection, call)) {
+        command->err = command->result.error;
         return false;
     }
-    errand->rows = db_rows_of(&errand->result, set);
+    command->rows = db_rows_of(&command->result, set);
     return true;
 }
 
 /* `prepare` sets the arguments, and `show` prints what the query gave. */
-static int run_errand(struct errand errand, bool (*prepare)(struct errand *errand),
-                      bool (*show)(struct errand *errand))
+static int run_command(struct key_command command, bool (*prepare)(struct key_command *command),
+                       bool (*show)(struct key_command *command))
 {
     struct config config;
     PGconn *connection = NULL;
 
-    if (!configure_for_database(&config, errand.options->config))
+    if (!configure_for_database(&config, command.options->config))
         return EXIT_FAILURE;
-    errand.args = mem_check(json_object());
-    if (prepare(&errand))
-        connection = db_connect(config.database_url, "keys", &errand.err);
+    command.args = mem_check(json_object());
+    if (prepare(&command))
+        connection = db_connect(config.database_url, "keys", &command.err);
 
-    bool ok = connection && db_migrate(connection, config.auto_migrate, &errand.err) &&
-              transact(&errand, connection) && show(&errand);
+    bool ok = connection && db_migrate(connection, config.auto_migrate, &command.err) &&
+              transact(&command, connection) && show(&command);
     PQfinish(connection);
-    db_result_clear(&errand.result);
-    json_decref(errand.args);
+    db_result_clear(&command.result);
+    json_decref(command.args);
     config_free(&config);
-    return ok ? EXIT_SUCCESS : command_fail(&errand.err);
+    return ok ? EXIT_SUCCESS : command_fail(&command.err);
 }
 
-static bool prepare_create(struct errand *errand)
+static bool prepare_create(struct key_command *command)
 {
-    const struct options *options = errand->options;
+    const struct options *options = command->options;
 
-    if (!read_option(errand, key_fields, "name", options->name) ||
-        !read_option(errand, key_fields, "role", options->role) ||
-        !read_option(errand, key_fields, "tenant", options->tenant) ||
-        !read_option(errand, key_fields, "endpoint_id", options->endpoint) ||
-        !keys_check(NULL, errand->args, &errand->err))
+    if (!read_option(command, key_fields, "name", options->name) ||
+        !read_option(command, key_fields, "role", options->role) ||
+        !read_option(command, key_fields, "tenant", options->tenant) ||
+        !read_option(command, key_fields, "endpoint_id", options->endpoint) ||
+        !keys_check(NULL, command->args, &command->err))
         return false;
 
-    json_t *as_written = mem_check(json_copy(errand->args));
+    json_t *as_written = mem_check(json_copy(command->args));
     if (options->endpoint)
         json_object_set_new(as_written, "endpoint_id", json_string(options->endpoint));
-    json_object_set_new(errand->args, "fields", as_written);
-    keys_make(errand->args);
+    json_object_set_new(command->args, "fields", as_written);
+    keys_make(command->args);
     return true;
 }
 
-static bool show_created(struct errand *errand)
+static bool show_created(struct key_command *command)
 {
-    const char *key = json_string_value(json_object_get(errand->args, "key"));
+    const char *key = parsed_text(command->args, "key");
     struct buf json = {0};
 
-    db_next(&errand->rows);
-    if (errand->options->json) {
-        db_row_to_open_json(&json, &errand->rows);
+    db_next(&command->rows);
+    if (command->options->json) {
+        db_row_to_open_json(&json, &command->rows);
         printf("%s,\"key\":\"%s\"}\n", json.data, key);
     } else {
         fprintf(stderr, "Made %s. This is the only time that the key is shown:\n",
-                db_named_text(&errand->rows, "id"));
+                db_named_text(&command->rows, "id"));
         puts(key);
     }
     buf_free(&json);
     return true;
 }
 
-static bool prepare_list(struct errand *errand)
+static bool prepare_list(struct key_command *command)
 {
-    return read_option(errand, key_filters, "role", errand->options->role) &&
-           read_option(errand, key_filters, "tenant", errand->options->tenant);
+    return read_option(command, key_filters, "role", command->options->role) &&
+           read_option(command, key_filters, "tenant", command->options->tenant);
 }
 
-static bool show_list(struct errand *errand)
+static bool show_list(struct key_command *command)
 {
     static const char layout[] = "%-20s  %-7s  %-20s  %s\n";
-    struct db_rows *row = &errand->rows;
+    struct db_rows *row = &command->rows;
     struct buf json = {0};
 
-    if (!errand->options->json)
+    if (!command->options->json)
         printf(layout, "ID", "ROLE", "TENANT", "NAME");
     while (db_next(row)) {
         const char *tenant = db_named_text(row, "tenant");
 
-        if (errand->options->json) {
+        if (command->options->json) {
             db_row_to_json(&json, row);
             buf_add_char(&json, '\n');
         } else {
@@ -147,34 +148,35 @@ static bool show_list(struct errand *errand)
     return true;
 }
 
-static bool prepare_revoke(struct errand *errand)
+static bool prepare_revoke(struct key_command *command)
 {
-    return read_option(errand, op_targets, "key_id", errand->options->id);
+    return read_option(command, op_targets, "key_id", command->options->id);
 }
 
-static bool show_revoked(struct errand *errand)
+static bool show_revoked(struct key_command *command)
 {
-    if (!db_next(&errand->rows))
-        return error_set(&errand->err, ERROR_NOT_FOUND, "there is no key %s", errand->options->id);
-    printf("Revoked %s. It stops working within 5 seconds.\n", errand->options->id);
+    if (!db_next(&command->rows))
+        return error_set(&command->err, ERROR_NOT_FOUND, "there is no key %s",
+                         command->options->id);
+    printf("Revoked %s. It stops working within 5 seconds.\n", command->options->id);
     return true;
 }
 
 static int create_key(const void *options)
 {
-    return run_errand((struct errand){options, &sql_keys_create, "hookd keys create"},
-                      prepare_create, show_created);
+    return run_command((struct key_command){options, &sql_keys_create, "hookd keys create"},
+                       prepare_create, show_created);
 }
 
 static int list_keys(const void *options)
 {
-    return run_errand((struct errand){options, &sql_keys_list}, prepare_list, show_list);
+    return run_command((struct key_command){options, &sql_keys_list}, prepare_list, show_list);
 }
 
 static int revoke_key(const void *options)
 {
-    return run_errand((struct errand){options, &sql_keys_revoke, "hookd keys revoke"},
-                      prepare_revoke, show_revoked);
+    return run_command((struct key_command){options, &sql_keys_revoke, "hookd keys revoke"},
+                       prepare_revoke, show_revoked);
 }
 
 static const struct flag create_flags[] = {

@@ -153,7 +153,7 @@ static json_t *follow(struct client *client, json_t *replay, const struct option
 {
     while (should_follow(replay, options)) {
         show_progress(replay);
-        client_sleep(POLL_GAP);
+        clock_sleep(POLL_GAP);
 
         json_t *later = ask(client, "GET", client_text(replay, "id"), false, err);
         json_decref(replay);

@@ -15,16 +15,6 @@ void rows_close(struct rows *rows)
     buf_free(&rows->cursor);
 }
 
-/* The API's own names need no escapes. */
-static struct span member_of(struct span object, const char *name)
-{
-    for (struct span key, value; scan_member(&object, &key, &value);) {
-        if (span_is((struct span){key.data + 1, key.size - 2}, name))
-            return value;
-    }
-    return (struct span){"", 0};
-}
-
 static bool is_of_type(struct span value, enum scan_type type)
 {
     return value.size > 0 && scan_type_of(value) == type;
@@ -42,8 +32,8 @@ static bool fetch_page(struct rows *rows, struct error *err)
         return false;
 
     struct span page = span_trim(buf_span(&rows->page));
-    struct span cursor = member_of(page, "next_cursor");
-    rows->rest = member_of(page, "data");
+    struct span cursor = scan_find_member(page, "next_cursor");
+    rows->rest = scan_find_member(page, "data");
     rows->has_more_pages = is_of_type(cursor, SCAN_STRING);
     buf_truncate(&rows->cursor, 0);
     if (rows->has_more_pages)
@@ -67,5 +57,7 @@ bool rows_next(struct rows *rows, struct error *err)
 
 struct span rows_member(const struct rows *rows, const char *name)
 {
-    return member_of(rows->row, name);
+    struct span value = scan_find_member(rows->row, name);
+
+    return value.data ? value : span_of("");
 }

@@ -1,8 +1,8 @@
 /* status.c: `hookd status`, the queue's health, what it takes on disk, and who is late. */
-#include <curl/curl.h>
 #include <stdio.h>
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/timestamp.h"
 #include "cli/client.h"
 #include "cli/commands.h"
@@ -100,7 +100,7 @@ static void print_lines(const json_t *status, const struct line *lines)
 
 static const char *text_of(const json_t *object, const char *name)
 {
-    const char *text = json_string_value(json_object_get(object, name));
+    const char *text = parsed_text(object, name);
 
     return text ? text : "-";
 }
@@ -191,14 +191,14 @@ static json_t *get_worst(struct client *client, const char *tenant, struct error
 static int show(struct client *client, const void *arg)
 {
     const struct options *options = arg;
-    char *tenant = options->tenant ? mem_check(curl_easy_escape(NULL, options->tenant, 0)) : NULL;
+    char *tenant = options->tenant ? client_escape(options->tenant) : NULL;
     struct error err;
     json_t *status =
         get(client, tenant ? mem_printf("/v1/stats?tenant=%s", tenant) : mem_strdup("/v1/status"),
             &err);
     json_t *worst = status ? get_worst(client, tenant, &err) : NULL;
 
-    curl_free(tenant);
+    free(tenant);
     if (!worst) {
         json_decref(status);
         return client_fail(&err);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/mem.h"
+#include "base/parsed.h"
 
 /* An array starts with five 32-bit words: dimensions, flags, element type, count, lower bound. */
 enum {
@@ -99,7 +100,7 @@ void db_bind_duration(struct db_call *call, const char *name, usec value)
                value / MINUTE, value % MINUTE);
 }
 
-void db_array_literal(struct buf *out, const json_t *strings)
+static void add_array_literal(struct buf *out, const json_t *strings)
 {
     buf_add_char(out, '{');
     for (size_t i = 0; i < json_array_size(strings); i++) {
@@ -119,12 +120,9 @@ static void bind_json(struct db_call *call, const char *name, const json_t *valu
     if (json_is_string(value)) {
         db_bind_text(call, name, json_string_value(value));
     } else if (json_is_array(value)) {
-        db_array_literal(&bind(call, name)->value, value);
+        add_array_literal(&bind(call, name)->value, value);
     } else if (value && !json_is_null(value)) {
-        char *text = mem_check(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
-
-        db_bind_text(call, name, text);
-        free(text);
+        parsed_write(&bind(call, name)->value, value);
     }
 }
 

@@ -72,6 +72,3 @@ void db_add_uuid(struct db_argument *array, const struct uuid *uuid);
 /* For booleans, integers, places, times and durations. NEVER adds NULL. */
 void db_add_number(struct db_argument *array, int64_t value);
 void db_add_nonzero(struct db_argument *array, int64_t value); /* 0 adds NULL too */
-
-/* Appends the SQL literal of a JSON array of strings. */
-void db_array_literal(struct buf *out, const json_t *strings);

@@ -19,6 +19,11 @@ bool db_disk_was_full(const struct db_result *result)
     return strcmp(result->sqlstate, "53100") == 0;
 }
 
+bool db_met_lock(const struct db_result *result)
+{
+    return strcmp(result->sqlstate, "55P03") == 0;
+}
+
 void db_describe_failure(struct error *err, enum error_kind kind, const char *message)
 {
     struct buf line = {0};

@@ -44,6 +44,9 @@ static inline bool db_committed(const struct db_result *result)
 
 bool db_disk_was_full(const struct db_result *result);
 
+/* Whether the call gave up waiting for a lock. */
+bool db_met_lock(const struct db_result *result);
+
 /* How many calls of this process have failed for a full disk. Any thread may ask. */
 unsigned db_full_disk_failures(void);
 

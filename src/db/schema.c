@@ -78,8 +78,7 @@ static bool try_transaction(bool *finished, struct db_dialogue *dialogue)
 /* By lock_timeout, or as the victim of a deadlock. */
 static bool gave_way(const struct db_dialogue *dialogue)
 {
-    return strcmp(dialogue->result.sqlstate, "55P03") == 0 ||
-           strcmp(dialogue->result.sqlstate, "40P01") == 0;
+    return db_met_lock(&dialogue->result) || strcmp(dialogue->result.sqlstate, "40P01") == 0;
 }
 
 static bool step_in_transaction(bool *finished, struct db_dialogue *dialogue)

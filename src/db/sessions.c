@@ -1,6 +1,5 @@
 #include "db/sessions.h"
 
-#include <poll.h>
 #include <pthread.h>
 
 #include "base/list.h"
@@ -138,7 +137,7 @@ static struct finding check(const char *url, bool in_archive)
                 db_run_within(&result, connection, ask_about_closed(in_archive), CHECK_DEADLINE);
             if (!finding.answered || !forget_ended(db_last_rows(&result), in_archive))
                 break;
-            poll(NULL, 0, LOOK_GAP / MILLISECOND);
+            clock_sleep(LOOK_GAP);
         }
         finding.error = result.error;
         finding.server = db_server_of(connection);
@@ -158,10 +157,8 @@ static struct finding check_or_share(const char *url, bool in_archive)
 
     pthread_mutex_lock(&checker->lock);
     if (checker->latest.ended_at < asked_at) {
-        usec pause = checker->latest.ended_at + CHECK_GAP - clock_monotonic();
-
-        if (checker->latest.answered && pause > 0)
-            poll(NULL, 0, (int)(pause / MILLISECOND));
+        if (checker->latest.answered)
+            clock_sleep(checker->latest.ended_at + CHECK_GAP - clock_monotonic());
         checker->latest = check(url, in_archive);
     }
 

@@ -8,8 +8,10 @@
  *   round.c      one transaction after another: store health, balance shards, claim, discover
  *   claim.c      takes work from the queue; lost_claims.c undoes a claim that got no answer
  *   settle.c     records results
+ *   order.c      lets an ordering key's next delivery go
  *   drill/       finds drills, and runs their requests
  *   own/         the session, its shards, the full scan, other daemons' leases and stuck sessions
+ *   pull/        leases deliveries to those who pull them, and takes their acknowledgements
  *   send/        takes a claimed delivery to its result; the one builder of requests
  *   lanes/       each endpoint's state: loading it, storing its health, sweeping its queue */
 #pragma once

@@ -45,7 +45,7 @@ static bool check_imported_id(struct span id, struct error *err)
 }
 
 /* Each row is a column of hookd.endpoints, and answers show the fields in this order. Rules that
- * span several fields are in ops/endpoint_changes.c. A field that holds a secret is also named in
+ * span several fields are in ops/endpoint_rules/. A field that holds a secret is also named in
  * hookd.sealed_values(), hookd.delete_endpoint() and hookd.abandon_encryption_keys(). */
 const struct field endpoint_fields[] = {
     {"id", FIELD_ID, .prefix = "ep", .access = FIELD_READ_ONLY, .for_sending = true,

@@ -4,6 +4,9 @@
 
 #include "fields/field.h"
 
+/* The tenant whose events are hookd's own alerts. */
+#define RESERVED_TENANT "hookd"
+
 enum {
     EVENT_MAX_CHANNELS = 100
 };

@@ -122,9 +122,9 @@ static bool keep(json_t *out, const struct field *field, json_t *value, struct e
     const json_t *earlier = json_object_get(out, field->name);
     if (earlier && !(field->repeats_path && json_equal(earlier, value))) {
         json_decref(value);
-        error_set(err, ERROR_INVALID, "%s",
-                  field->repeats_path ? "differs from the path" : "is given twice");
-        return error_in_field(err, field->name);
+        return error_invalid_field(err, field->name, "%s",
+                                   field->repeats_path ? "differs from the path"
+                                                       : "is given twice");
     }
     if (field->kind == FIELD_DELIVERY_ID || field->kind == FIELD_ATTEMPT_ID)
         json_object_update(out, value);
@@ -192,19 +192,15 @@ bool field_check_required(const json_t *values, const struct field *fields, stru
     FIELD_EACH (field, fields) {
         const json_t *value = field->required ? json_object_get(values, field->name) : json_true();
 
-        if (!value || json_is_null(value)) {
-            error_set_code(err, ERROR_INVALID, "missing_field", "is required");
-            return error_in_field(err, field->name);
-        }
+        if (!value || json_is_null(value))
+            return error_missing_field(err, field->name);
     }
     return true;
 }
 
 bool field_read_text(json_t *out, const struct field *field, struct span text, struct error *err)
 {
-    if (!text_is_utf8(text)) {
-        error_set(err, ERROR_INVALID, "must be UTF-8");
-        return error_in_field(err, field->name);
-    }
+    if (!text_is_utf8(text))
+        return error_invalid_field(err, field->name, "must be UTF-8");
     return keep(out, field, field_parse_value(field, text, err), err);
 }

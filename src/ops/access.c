@@ -1,5 +1,8 @@
 #include "ops/access.h"
 
+#include "base/parsed.h"
+#include "fields/event.h"
+
 enum {
     READ_PERMISSIONS = PERMIT_ANY_KEY | PERMIT_READ | PERMIT_READ_GLOBAL,
 };
@@ -66,7 +69,7 @@ bool access_forbid(struct error *err, const char *field, const char *why)
 bool access_settle_tenant(const struct key_holder *holder, json_t *fields, struct error *err)
 {
     const char *own = holder->tenant;
-    const char *named = json_string_value(json_object_get(fields, "tenant"));
+    const char *named = parsed_text(fields, "tenant");
 
     if (!access_sees(holder, named)) {
         return access_forbid(err, "tenant",

@@ -10,8 +10,6 @@
 #include "base/error.h"
 #include "policy/key.h"
 
-#define RESERVED_TENANT "hookd"
-
 /* An operation needs one of these, and a caller has a set of them. */
 enum permission {
     PERMIT_ANYONE = 0,

@@ -26,14 +26,6 @@ const struct field answer_fields[] = {
     {0},
 };
 
-static void fail_for_now(struct op_call *call, const char *code, const char *why)
-{
-    struct error err;
-
-    error_set_code(&err, ERROR_UNAVAILABLE, code, "%s; try again shortly", why);
-    op_fail(call, &err);
-}
-
 static void poll_again(void *arg)
 {
     struct answers *answers = arg;
@@ -52,8 +44,11 @@ struct answers *answers_new(struct event_base *loop)
 
 void answers_free(struct answers *answers)
 {
+    struct error err;
+
+    op_refuse_while_stopping(&err);
     for (struct op_call *call; (call = LIST_TAKE(&answers->waiting, struct op_call, link));)
-        fail_for_now(call, "shutting_down", "the server is shutting down");
+        op_fail(call, &err);
     timer_destroy(&answers->poll);
     free(answers);
 }
@@ -117,7 +112,11 @@ static void on_claimed(struct op_call *call, const struct db_result *result)
         list_append(&answers->waiting, &call->link);
         timer_hasten(&answers->poll, POLL_GAP);
     } else {
-        fail_for_now(call, "overloaded", "a request with this Idempotency-Key is still under way");
+        struct error err;
+
+        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded",
+                       "a request with this Idempotency-Key is still under way; try again shortly");
+        op_fail(call, &err);
     }
 }
 

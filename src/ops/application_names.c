@@ -1,6 +1,7 @@
 #include "ops/application_names.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "ops/call.h"
 #include "sql/embedded.h"
 
@@ -47,7 +48,7 @@ void application_names_forget(struct application_names *names)
 
 static const char *tenant_in(const json_t *tenants, const struct op_call *call)
 {
-    return json_string_value(json_object_get(tenants, op_text(call, "application")));
+    return parsed_text(tenants, op_text(call, "application"));
 }
 
 static void finish(struct op_call *call, const char *tenant)

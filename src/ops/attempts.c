@@ -1,6 +1,7 @@
 #include "ops/attempts.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/text.h"
 #include "db/json.h"
 #include "dispatch/send/request.h"
@@ -38,10 +39,8 @@ static void say_unknown(struct showing *showing, const char *part, const char *w
 /* Takes `value`. */
 static void add_member(struct buf *json, const char *name, json_t *value)
 {
-    char *text = mem_check(json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY));
-
-    buf_printf(json, ",\"%s\":%s", name, text);
-    free(text);
+    buf_printf(json, ",\"%s\":", name);
+    parsed_write(json, value);
     json_decref(value);
 }
 
@@ -127,7 +126,6 @@ static void add_request(struct showing *showing, const struct payload *payload)
 static void finish_showing(enum shaping_end end, const struct payload *payload, void *arg)
 {
     struct showing *showing = arg;
-    struct error err;
 
     /* Such an attempt is recorded only if its daemon stopped before it could say so. */
     if (end == SHAPING_TOO_LARGE)
@@ -137,9 +135,7 @@ static void finish_showing(enum shaping_end end, const struct payload *payload, 
         buf_printf(&showing->result.body, ",\"unknown\":{%s}}", buf_text(&showing->unknown));
         op_finish(showing->call, &showing->result);
     } else {
-        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded",
-                       "too many large events are being read");
-        op_fail(showing->call, &err);
+        op_fail_as_overloaded(showing->call);
         buf_free(&showing->result.body);
     }
     endpoint_release(showing->endpoint);

@@ -10,7 +10,6 @@
 #include "sql/embedded.h"
 #include "store/endpoint_sql.h"
 
-#define LOCK_NOT_AVAILABLE "55P03"
 #define LONGEST_LOCK_WAIT (5 * SECOND)
 
 void op_finish(struct op_call *call, struct op_result *result)
@@ -33,6 +32,14 @@ bool op_refuse_while_stopping(struct error *err)
 {
     return error_set_code(err, ERROR_UNAVAILABLE, "shutting_down",
                           "the server is shutting down; try again shortly");
+}
+
+void op_fail_as_overloaded(struct op_call *call)
+{
+    struct error err;
+
+    error_set_code(&err, ERROR_UNAVAILABLE, "overloaded", "too many large events are being read");
+    op_fail(call, &err);
 }
 
 static void add_own_queries(struct db_call *transaction, const struct op_call *call)
@@ -138,7 +145,7 @@ static void on_lent(struct op_call *call, const struct db_result *lent, const st
  * never keeps a connection from other calls for long. */
 static bool should_wait_again(struct op_call *call, const struct db_result *result)
 {
-    if (strcmp(result->sqlstate, LOCK_NOT_AVAILABLE) != 0)
+    if (!db_met_lock(result))
         return false;
     if (!call->blocked_since)
         call->blocked_since = clock_monotonic();
@@ -246,7 +253,7 @@ void op_finish_with_row(struct op_call *call, const struct db_result *result)
     op_finish(call, &shown);
 }
 
-void op_finish_with_nothing(struct op_call *call, const struct db_result *result)
+static void finish_with_nothing(struct op_call *call, const struct db_result *result)
 {
     struct db_rows row;
 
@@ -261,7 +268,7 @@ void op_give_row(struct op_call *call)
 
 void op_give_nothing(struct op_call *call)
 {
-    op_query(call, call->op->sql, op_finish_with_nothing);
+    op_query(call, call->op->sql, finish_with_nothing);
 }
 
 void op_do_nothing(struct op_call *call)

@@ -20,15 +20,17 @@ bool op_refuse_object(struct error *err);
 /* Sets the error for work that was dropped as the daemon stops, and returns false. */
 bool op_refuse_while_stopping(struct error *err);
 
+/* Ends a call whose event the shaper or the fingerprinter had no room for. */
+void op_fail_as_overloaded(struct op_call *call);
+
 /* Gives the first row of the last statement. If there is none, fails the call and returns false. */
 bool op_find_row(struct db_rows *row, struct op_call *call,
                  const struct db_result *result) MUST_CHECK;
 
-/* Steps that end the call with that row, or with nothing if the row is there. */
+/* A step that ends the call with that row. */
 op_step op_finish_with_row;
-op_step op_finish_with_nothing;
 
-/* Handlers that run the operation's `sql`, and end in those two ways. */
+/* Handlers that run the operation's `sql`, and give its row, or nothing if the row is there. */
 op_handler op_give_row;
 op_handler op_give_nothing;
 

@@ -1,12 +1,13 @@
 #include "ops/call_state.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "db/json.h"
 #include "fields/value.h"
 
 const char *op_text(const struct op_call *call, const char *name)
 {
-    return json_string_value(json_object_get(call->values, name));
+    return parsed_text(call->values, name);
 }
 
 void op_list_given(struct op_call *call)

@@ -1,5 +1,6 @@
 #include "ops/drills.h"
 
+#include "base/parsed.h"
 #include "db/json.h"
 #include "ops/call.h"
 #include "ops/events.h"
@@ -34,17 +35,12 @@ static void finish_with_drill(struct op_call *call, const struct db_result *resu
     op_finish(call, &shown);
 }
 
-static bool is_given(const json_t *fields, const char *name)
-{
-    return json_is_string(json_object_get(fields, name));
-}
-
 bool drills_check(const struct op_call *call, const json_t *fields, struct error *err)
 {
-    if (is_given(fields, "event_id") && (is_given(fields, "type") || is_given(fields, "data"))) {
-        error_set(err, ERROR_INVALID, "names a stored event, so leave out type and data");
-        return error_in_field(err, "event_id");
-    }
+    if (parsed_text(fields, "event_id") &&
+        (parsed_text(fields, "type") || parsed_text(fields, "data")))
+        return error_invalid_field(err, "event_id",
+                                   "names a stored event, so leave out type and data");
     return events_check_size(call, fields, err);
 }
 

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "db/json.h"
 #include "fields/secret.h"
 #include "ops/call.h"
@@ -55,10 +56,8 @@ static void finish_with_headers(struct op_call *call, const struct db_result *re
     json_t *shown = mem_check(json_pack("{s{} s[]}", "headers", "masked"));
     if (sort_headers(shown, call, tenant, stored, &err)) {
         struct op_result answer = {.holds_secret = true};
-        char *text = mem_check(json_dumps(shown, JSON_COMPACT));
 
-        buf_add_text(&answer.body, text);
-        mem_free_secret(text);
+        parsed_write(&answer.body, shown);
         op_finish(call, &answer);
     } else {
         op_fail(call, &err);

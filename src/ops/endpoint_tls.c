@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/timestamp.h"
 #include "fields/secret.h"
 #include "ops/call.h"
@@ -23,11 +24,6 @@ struct review {
     json_t *result;
 };
 
-static const char *text_in(const json_t *object, const char *member)
-{
-    return json_string_value(json_object_get(object, member));
-}
-
 /* These two name the member at fault, and return false. */
 
 static bool blame(const struct review *review, const char *member)
@@ -43,14 +39,14 @@ static bool refuse(const struct review *review, const char *member, const char *
 
 static bool key_is_masked(const json_t *given)
 {
-    return span_is(span_of(text_in(given, "client_key")), FIELD_MASK);
+    return span_is(span_of(parsed_text(given, "client_key")), FIELD_MASK);
 }
 
 /* A form sends a blank for a member that was not filled in. */
 static bool read_member(struct review *review, struct certificates *out, const char *member,
                         int most)
 {
-    struct span text = span_of(text_in(review->given, member));
+    struct span text = span_of(parsed_text(review->given, member));
 
     return span_trim(text).size == 0 || certificates_read(out, text, most, review->err) ||
            blame(review, member);
@@ -142,8 +138,9 @@ static bool put_own_first(STACK_OF(X509) * chain, const EVP_PKEY *key)
 static EVP_PKEY *find_kept_key(struct review *review)
 {
     struct error ignored;
-    bool ok = certificates_read(&review->former, span_of(text_in(review->stored, "client_cert")),
-                                CERTIFICATES_MAX_CHAIN, &ignored);
+    bool ok =
+        certificates_read(&review->former, span_of(parsed_text(review->stored, "client_cert")),
+                          CERTIFICATES_MAX_CHAIN, &ignored);
 
     return ok && review->former.list ? X509_get0_pubkey(sk_X509_value(review->former.list, 0))
                                      : NULL;

@@ -1,10 +1,12 @@
 #include "ops/events.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/quantity.h"
 #include "base/scan.h"
 #include "db/json.h"
 #include "fields/endpoint.h"
+#include "fields/event.h"
 #include "ops/call.h"
 #include "ops/page.h"
 #include "ops/rates.h"
@@ -57,7 +59,7 @@ bool events_check_contents(const json_t *event, struct error *err)
 
 bool events_check(const struct op_call *call, const json_t *event, struct error *err)
 {
-    if (strcmp(json_string_value(json_object_get(event, "tenant")), RESERVED_TENANT) == 0) {
+    if (strcmp(parsed_text(event, "tenant"), RESERVED_TENANT) == 0) {
         error_set(err, ERROR_FORBIDDEN, "\"" RESERVED_TENANT "\" is reserved for alerts");
         return error_in_field(err, "tenant");
     }
@@ -86,11 +88,6 @@ static json_t *events_of(const struct op_call *call)
     return call->op->batch ? json_incref(call->items) : mem_check(json_pack("[O]", call->values));
 }
 
-static const char *text_of(const json_t *event, const char *name)
-{
-    return json_string_value(json_object_get(event, name));
-}
-
 /* Takes either the receipts or an error. */
 static void report_publish(const struct op_call *call, const struct receipt *receipts,
                            const struct error *err)
@@ -105,16 +102,17 @@ static void report_publish(const struct op_call *call, const struct receipt *rec
         const json_t *event = json_array_get(events, i);
         const struct receipt receipt = err ? (struct receipt){0} : receipts[i];
 
-        telemetry_add_publish(call->services->telemetry,
-                              &(struct publish_report){.tenant = text_of(event, "tenant"),
-                                                       .type = text_of(event, "type"),
-                                                       .traceparent = text_of(event, "traceparent"),
-                                                       .tracestate = text_of(event, "tracestate"),
-                                                       .duration = duration,
-                                                       .error = err ? err->code : NULL,
-                                                       .event_id = receipt.event_id,
-                                                       .deliveries = receipt.deliveries,
-                                                       .duplicate = receipt.duplicate});
+        telemetry_add_publish(
+            call->services->telemetry,
+            &(struct publish_report){.tenant = parsed_text(event, "tenant"),
+                                     .type = parsed_text(event, "type"),
+                                     .traceparent = parsed_text(event, "traceparent"),
+                                     .tracestate = parsed_text(event, "tracestate"),
+                                     .duration = duration,
+                                     .error = err ? err->code : NULL,
+                                     .event_id = receipt.event_id,
+                                     .deliveries = receipt.deliveries,
+                                     .duplicate = receipt.duplicate});
     }
     json_decref(events);
 }
@@ -174,15 +172,12 @@ struct showing {
 static void on_fingerprinted(const struct payload *payload, void *arg)
 {
     struct showing *showing = arg;
-    struct error err;
 
     if (payload) {
         buf_printf(&showing->result.body, ",\"fingerprint\":\"%s\"}", payload->fingerprint);
         op_finish(showing->call, &showing->result);
     } else {
-        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded",
-                       "too many large events are being read");
-        op_fail(showing->call, &err);
+        op_fail_as_overloaded(showing->call);
         buf_free(&showing->result.body);
     }
     free(showing);

@@ -1,6 +1,7 @@
 #include "ops/keys.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "base/url.h"
@@ -57,7 +58,7 @@ const struct field portal_fields[] = {
 
 bool keys_check(const struct op_call *call UNUSED, const json_t *fields, struct error *err)
 {
-    const char *role = json_string_value(json_object_get(fields, "role"));
+    const char *role = parsed_text(fields, "role");
     bool pulls = strcmp(role, role_names[ROLE_PULL]) == 0;
 
     if (pulls == json_is_integer(json_object_get(fields, "endpoint_id")))
@@ -138,11 +139,9 @@ void keys_whoami(struct op_call *call)
                                       "tenant", holder->tenant[0] ? holder->tenant : NULL,
                                       "read_only", holder->read_only, "expires_at",
                                       expires ? end.text : NULL, "name", holder->name));
-    char *text = mem_check(json_dumps(who, JSON_COMPACT));
     struct op_result shown = {0};
 
-    buf_add_text(&shown.body, text);
+    parsed_write(&shown.body, who);
     op_finish(call, &shown);
-    free(text);
     json_decref(who);
 }

@@ -1,6 +1,7 @@
 #include "ops/portal.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/url.h"
 #include "fields/endpoint.h"
 #include "fields/secret.h"
@@ -101,9 +102,9 @@ static bool is_only_placeholders(const struct portal_request *request, const jso
 {
     struct error ignored;
     struct buf rest = {0};
-    char *value = vault_open(&request->config->encryption_key,
-                             json_string_value(json_object_get(request->stored, "tenant")),
-                             json_string_value(sealed), &ignored);
+    char *value =
+        vault_open(&request->config->encryption_key, parsed_text(request->stored, "tenant"),
+                   json_string_value(sealed), &ignored);
 
     if (!value)
         return false;
@@ -124,7 +125,7 @@ static const char *kept_header(const struct portal_request *request, const json_
 
     json_object_foreach (json_object_get(given ? changes : request->stored, "headers"), name,
                          sealed) {
-        const char *value = json_string_value(json_object_get(given, name));
+        const char *value = parsed_text(given, name);
 
         if ((!value || strcmp(value, FIELD_MASK) == 0) && !is_only_placeholders(request, sealed))
             return name;
@@ -165,8 +166,7 @@ static bool keeps_secret(const struct portal_request *request, const char *name,
 
     if (!given)
         return json_object_get(json_object_get(request->stored, name), member) != NULL;
-    return span_is(span_trim(span_of(json_string_value(json_object_get(given, member)))),
-                   FIELD_MASK);
+    return span_is(span_trim(span_of(parsed_text(given, member))), FIELD_MASK);
 }
 
 static bool adds_receiving_host(const struct portal_request *request, const json_t *changes)

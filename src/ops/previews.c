@@ -1,6 +1,7 @@
 #include "ops/previews.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/text.h"
 #include "fields/endpoint.h"
 #include "fields/event.h"
@@ -50,22 +51,13 @@ struct preview {
     struct buf body;
 };
 
-static bool is_set(const json_t *fields, const char *name)
-{
-    const json_t *value = json_object_get(fields, name);
-
-    return value && !json_is_null(value);
-}
-
 bool previews_check(const struct op_call *call, const json_t *fields, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(made_up); i++) {
-        if (is_set(fields, "event_id") && is_set(fields, made_up[i])) {
-            error_set(err, ERROR_INVALID, "cannot be given with event_id");
-            return error_in_field(err, made_up[i]);
-        }
+        if (parsed_member(fields, "event_id") && parsed_member(fields, made_up[i]))
+            return error_invalid_field(err, made_up[i], "cannot be given with event_id");
     }
-    if (is_set(fields, "content_type") && !is_set(fields, "data")) {
+    if (parsed_member(fields, "content_type") && !parsed_member(fields, "data")) {
         error_set_code(err, ERROR_INVALID, "missing_field", "is required with content_type");
         return error_in_field(err, "data");
     }
@@ -94,12 +86,9 @@ static void end_answer(struct preview *preview, enum shaping_end end, const stru
 static void on_shaped(enum shaping_end end, const struct payload *payload, void *arg)
 {
     struct preview *preview = arg;
-    struct error err;
 
     if (end == SHAPING_DROPPED) {
-        error_set_code(&err, ERROR_UNAVAILABLE, "overloaded",
-                       "too many large events are being read");
-        op_fail(preview->call, &err);
+        op_fail_as_overloaded(preview->call);
         buf_free(&preview->result.body);
     } else {
         end_answer(preview, end, payload);
@@ -126,20 +115,6 @@ static struct shape *shape_of(const struct op_call *call, struct db_rows *row, s
     return shape_new(format, span_of(template), err);
 }
 
-static struct payload payload_of(struct db_rows *row)
-{
-    struct payload payload = {0};
-
-    payload.event_id = db_read_uuid(row);
-    payload.type = db_read_text(row);
-    payload.timestamp = db_read_time(row);
-    payload.idempotency_key = db_read_text(row);
-    payload.reference = db_read_text(row);
-    payload.content_type = db_read_text(row);
-    payload.data = db_read_bytes(row);
-    return payload;
-}
-
 static void on_judged(struct op_call *call, const struct db_result *result)
 {
     struct db_rows row;
@@ -148,7 +123,7 @@ static void on_judged(struct op_call *call, const struct db_result *result)
     if (!op_find_row(&row, call, result))
         return;
 
-    const struct payload payload = payload_of(&row);
+    const struct payload payload = payload_read(&row);
     const char *reasons = db_named_text(&row, "reasons");
     struct shape *shape = shape_of(call, &row, &err);
     if (!shape) {

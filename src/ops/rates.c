@@ -3,6 +3,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/timer.h"
 #include "policy/bucket.h"
 #include "sql/embedded.h"
@@ -113,7 +114,7 @@ static void read_changes(void *arg)
 static void count_by_tenant(struct list *tenants, struct rates *rates, const json_t *events)
 {
     for (size_t i = 0; rates->publishers.count > 0 && i < json_array_size(events); i++) {
-        const char *name = json_string_value(json_object_get(json_array_get(events, i), "tenant"));
+        const char *name = parsed_text(json_array_get(events, i), "tenant");
         struct tenant *tenant = MAP_FIND(&rates->publishers, span_of(name), struct tenant, entry);
 
         if (!tenant || tenant->rate == 0)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/text.h"
 #include "policy/headers.h"
 
@@ -19,7 +20,7 @@ json_t *header_object_of(struct span lines)
         for (size_t i = 0; i < key.size; i++)
             key.data[i] = (char)tolower((unsigned char)key.data[i]);
 
-        const char *earlier = json_string_value(json_object_get(headers, buf_text(&key)));
+        const char *earlier = parsed_text(headers, buf_text(&key));
         if (earlier)
             buf_printf(&text, "%s, ", earlier);
         text_add_clean(&text, value);

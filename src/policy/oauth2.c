@@ -1,7 +1,6 @@
 #include "policy/oauth2.h"
 
 #include <assert.h>
-#include <curl/curl.h>
 #include <strings.h>
 
 #include "base/crypto.h"
@@ -63,33 +62,24 @@ bool oauth2_client_equal(const struct oauth2_client *a, const struct oauth2_clie
 /* The request */
 
 /* A space becomes %20, which servers understand whether or not they decode a plus sign. */
-static void add_encoded(struct buf *out, const char *text)
-{
-    char *encoded = mem_check(curl_easy_escape(NULL, text, 0));
-
-    buf_add_text(out, encoded);
-    explicit_bzero(encoded, strlen(encoded));
-    curl_free(encoded);
-}
-
 static void add_parameter(struct buf *body, const char *name, const char *value)
 {
     if (!value || !*value)
         return;
     buf_printf(body, "&%s=", name);
-    add_encoded(body, value);
+    percent_encode(body, span_of(value));
 }
 
 static void add_basic(struct buf *out, const struct oauth2_client *client,
                       enum oauth2_spelling spelling)
 {
-    void (*add)(struct buf *, const char *) =
-        spelling == OAUTH2_ENCODED ? add_encoded : buf_add_text;
+    void (*add)(struct buf *, struct span) =
+        spelling == OAUTH2_ENCODED ? percent_encode : buf_add_span;
     struct buf pair = {0};
 
-    add(&pair, client->id);
+    add(&pair, span_of(client->id));
     buf_add_char(&pair, ':');
-    add(&pair, client->secret);
+    add(&pair, span_of(client->secret));
     base64_encode(out, buf_span(&pair));
     crypto_free_buf(&pair);
 }
@@ -98,8 +88,8 @@ bool oauth2_has_two_spellings(const struct oauth2_client *client)
 {
     struct buf encoded = {0};
 
-    add_encoded(&encoded, client->id);
-    add_encoded(&encoded, client->secret);
+    percent_encode(&encoded, span_of(client->id));
+    percent_encode(&encoded, span_of(client->secret));
 
     bool differ = encoded.size > strlen(client->id) + strlen(client->secret);
     crypto_free_buf(&encoded);
@@ -176,15 +166,6 @@ static usec keep_for(const char *expires_in)
     return lifetime - MIN(lifetime / 4, EXPIRY_MARGIN);
 }
 
-static bool is_printable(struct span text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] < ' ' || text.data[i] > '~')
-            return false;
-    }
-    return true;
-}
-
 /* What is wrong with the token in a 2xx answer; NULL if nothing is. Servers leave the type out,
  * write it in any case, and Apigee writes "BearerToken". */
 static const char *fault_of_token(struct span token, struct span type)
@@ -193,7 +174,7 @@ static const char *fault_of_token(struct span token, struct span type)
         return " without an access_token";
     if (token.size > OAUTH2_MAX_TOKEN_SIZE)
         return " with an access_token that is over the limit of 8 KiB";
-    if (!is_printable(token))
+    if (!text_is_printable(token))
         return " with an access_token that cannot stand in a header";
     if (type.size > 0 && strncasecmp(type.data, "bearer", strlen("bearer")) != 0)
         return " with a token_type that is not Bearer";

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/encoding.h"
+#include "base/text.h"
 
 /* The parts of "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01". */
 enum {
@@ -37,15 +38,6 @@ static bool consists_of(const char *text, size_t size, const char *allowed)
     return true;
 }
 
-static bool is_printable(struct span text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] < ' ' || text.data[i] > '~')
-            return false;
-    }
-    return true;
-}
-
 /* An id stands between dashes, and is not all zeros. */
 static bool is_id(const char *id, size_t digits)
 {
@@ -55,9 +47,9 @@ static bool is_id(const char *id, size_t digits)
 
 static bool is_parent(struct span text)
 {
-    return text.size >= PARENT_SIZE && text.size <= TRACE_MAX_PARENT_SIZE && is_printable(text) &&
-           consists_of(text.data, 2, HEX_DIGITS) && !span_starts_with(text, "ff") &&
-           is_id(text.data + TRACE_ID_AT, TRACE_ID_DIGITS) &&
+    return text.size >= PARENT_SIZE && text.size <= TRACE_MAX_PARENT_SIZE &&
+           text_is_printable(text) && consists_of(text.data, 2, HEX_DIGITS) &&
+           !span_starts_with(text, "ff") && is_id(text.data + TRACE_ID_AT, TRACE_ID_DIGITS) &&
            is_id(text.data + SPAN_ID_AT, SPAN_ID_DIGITS) &&
            consists_of(text.data + FLAGS_AT, 2, HEX_DIGITS) &&
            (text.size == PARENT_SIZE ||
@@ -104,7 +96,7 @@ static bool is_entry(struct span entry)
     struct span value = span_after(entry, key.size + 1);
     return consists_of(entry.data, 1, KEY_START) && key.size <= MAX_KEY_SIZE &&
            consists_of(key.data, key.size, KEY_START "_-*/@") && value.size > 0 &&
-           value.size <= MAX_VALUE_SIZE && is_printable(value) &&
+           value.size <= MAX_VALUE_SIZE && text_is_printable(value) &&
            !memchr(value.data, '=', value.size);
 }
 

@@ -1,6 +1,7 @@
 #include "store/endpoint_gateway.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 
 /* As PEM: any key up to RSA with 2,048 bits, and that key with about four certificates. */
 enum {
@@ -10,14 +11,14 @@ enum {
 
 static char *copy_of(const json_t *object, const char *name)
 {
-    return mem_strdup(json_string_value(json_object_get(object, name)));
+    return mem_strdup(parsed_text(object, name));
 }
 
 /* A member that is absent gives NULL. */
 static bool open_member(char **out, const json_t *object, const char *name,
                         const struct vault *vault, const char *tenant, struct error *err)
 {
-    const char *sealed = json_string_value(json_object_get(object, name));
+    const char *sealed = parsed_text(object, name);
 
     *out = sealed ? vault_open(vault, tenant, sealed, err) : NULL;
     return *out || !sealed;
@@ -30,8 +31,8 @@ bool endpoint_open_oauth2(struct oauth2_client **out, const json_t *stored,
         return true;
 
     struct oauth2_client *client = *out = NEW(struct oauth2_client);
-    const char *url = json_string_value(json_object_get(stored, "token_url"));
-    const char *auth = json_string_value(json_object_get(stored, "client_auth"));
+    const char *url = parsed_text(stored, "token_url");
+    const char *auth = parsed_text(stored, "client_auth");
 
     client->id = copy_of(stored, "client_id");
     client->scope = copy_of(stored, "scope");

@@ -1,7 +1,5 @@
 #include "store/prune.h"
 
-#include <poll.h>
-
 #include "base/timestamp.h"
 #include "db/sessions.h"
 #include "sql/embedded.h"
@@ -48,11 +46,6 @@ struct walk {
     struct id_text reached;
     bool more;
 };
-
-static void rest(usec time)
-{
-    poll(NULL, 0, (int)(MIN(time, SECOND) / MILLISECOND));
-}
 
 static void bind_age(struct db_call *call, const char *name, usec age)
 {
@@ -126,7 +119,7 @@ static bool do_chore(struct pass *pass, const struct chore *chore)
         if (!take_step(pass, chore, &walk)) {
             if (!gave_way(pass) || tries == MOST_TRIES)
                 return false;
-            rest(RETRY_GAP);
+            clock_sleep(RETRY_GAP);
             continue;
         }
 
@@ -134,7 +127,7 @@ static bool do_chore(struct pass *pass, const struct chore *chore)
         walk.batch = CLAMP(took < STEP_TIME ? walk.batch * 2 : walk.batch / 2, 10, LARGEST_BATCH);
         tries = 0;
         if (walk.more && !pass->options->urgent)
-            rest(took);
+            clock_sleep(MIN(took, SECOND));
     }
     return true;
 }

@@ -48,17 +48,15 @@ struct receipt_state receipt_rows_take(struct receipt_rows *rows)
 
 static void read_expired(const struct db_result *found, void *out)
 {
-    const struct exchange lost = {.fault = FAULT_LEASE_EXPIRED, .sends = 1};
-
     for (struct db_rows row = db_last_rows(found); db_next(&row);) {
         struct delivery_id delivery = {.event = db_read_uuid(&row)};
 
         delivery.endpoint = db_read_int(&row);
 
-        struct result *result = result_new(RESULT_REAPED, &delivery, db_read_int(&row));
-        result->outcome = outcome_names[OUTCOME_UNCERTAIN];
-        result->error = outcome_error_name(&lost);
-        result->detail = mem_strdup("it was pulled, and not acknowledged before its lease ran out");
+        struct result *result =
+            result_new_reaped(&delivery, db_read_int(&row),
+                              "it was pulled, and not acknowledged before its lease ran out");
+
         list_append(out, &result->link);
     }
 }

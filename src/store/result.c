@@ -2,6 +2,7 @@
 
 #include "base/mem.h"
 #include "base/text.h"
+#include "policy/outcome.h"
 #include "sql/embedded.h"
 #include "store/health.h"
 #include "store/submit.h"
@@ -18,6 +19,18 @@ struct result *result_new(enum result_kind kind, const struct delivery_id *deliv
 
     *result =
         (struct result){.kind = kind, .delivery = *delivery, .token = token, .duration = NEVER};
+    return result;
+}
+
+struct result *result_new_reaped(const struct delivery_id *delivery, int64_t token,
+                                 const char *detail)
+{
+    struct result *result = result_new(RESULT_REAPED, delivery, token);
+
+    result->outcome = outcome_names[OUTCOME_UNCERTAIN];
+    result->error =
+        outcome_error_name(&(struct exchange){.fault = FAULT_LEASE_EXPIRED, .sends = 1});
+    result->detail = mem_strdup(detail);
     return result;
 }
 

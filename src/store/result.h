@@ -45,6 +45,10 @@ struct result {
 struct result *result_new(enum result_kind kind, const struct delivery_id *delivery, int64_t token);
 void result_free(struct result *result);
 
+/* The uncertain attempt of a claim whose lease has expired. `detail` is copied. */
+struct result *result_new_reaped(const struct delivery_id *delivery, int64_t token,
+                                 const char *detail);
+
 /* Where a part of the dispatcher hands in its results to be recorded. `add` takes the result. */
 struct result_sink {
     void (*add)(struct result *result, void *arg);

@@ -2,8 +2,6 @@
 
 #include "base/mem.h"
 
-#define LOCK_NOT_AVAILABLE "55P03"
-
 struct submitted_call {
     store_reader *read;
     void *out;
@@ -18,7 +16,7 @@ static void on_result(const struct db_result *result, void *arg)
         .error = &result->error,
         .passing = result->error.kind == ERROR_UNAVAILABLE,
         .rejected = result->status == DB_REJECTED,
-        .locked = strcmp(result->sqlstate, LOCK_NOT_AVAILABLE) == 0,
+        .locked = db_met_lock(result),
         .may_have_committed = result->status == DB_UNKNOWN,
     };
 

@@ -5,6 +5,7 @@
 #include "api/openapi/operation.h"
 #include "api/request.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "fields/endpoint.h"
 #include "fields/event.h"
 #include "fields/schema.h"
@@ -81,8 +82,7 @@ static void declare_field(json_t *schema, const struct field *field, json_t *unn
 
 static void declare(json_t *schema)
 {
-    const struct field *fields =
-        table_named(json_string_value(json_object_get(schema, "declared")));
+    const struct field *fields = table_named(parsed_text(schema, "declared"));
 
     if (!fields)
         return;
@@ -99,7 +99,7 @@ static void declare(json_t *schema)
 
 static void extend(json_t *schema, const json_t *schemas)
 {
-    const char *name = json_string_value(json_object_get(schema, "extends"));
+    const char *name = parsed_text(schema, "extends");
 
     if (!name)
         return;

@@ -5,6 +5,7 @@
 
 #include "base/buf.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "fields/schema.h"
 #include "ops/arguments.h"
 
@@ -25,7 +26,7 @@ struct draft {
 
 static const char *text_in(const json_t *object, const char *name)
 {
-    return json_string_value(json_object_get(object, name));
+    return parsed_text(object, name);
 }
 
 static json_t *refer(const char *section, const char *name)

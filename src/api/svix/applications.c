@@ -8,6 +8,8 @@
 #include "api/svix/paging.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
+#include "fields/event.h"
 
 static const struct field fields[] = {
     {"name", FIELD_TEXT, .required = true, .max = FIELD_MAX_NAME_SIZE},
@@ -37,11 +39,11 @@ static bool check_values(json_t *values, struct error *err)
     struct span name = svix_given_text(values, "name");
 
     if (name.data && name.size == 0)
-        return svix_refuse_field(err, "name", "must not be empty");
+        return error_invalid_field(err, "name", "must not be empty");
     /* Customers often choose their own uid, and this one's endpoints would get everyone's alerts.
      */
-    if (span_is(svix_given_text(values, "uid"), ALERTS_TENANT))
-        return svix_refuse_field(err, "uid", "is reserved for hookd's own alerts");
+    if (span_is(svix_given_text(values, "uid"), RESERVED_TENANT))
+        return error_invalid_field(err, "uid", "is reserved for hookd's own alerts");
     return svix_check_uid_prefix(values, "app_", err) &&
            svix_merge_spellings(values, "throttleRate", "rateLimit", err);
 }
@@ -126,8 +128,8 @@ static void list(struct svix_exchange *x, struct span none UNUSED)
     struct error err;
 
     if (svix_flag(x, "exclude_apps_with_svix_play_endpoints", false)) {
-        svix_refuse_field(&err, "query.exclude_apps_with_svix_play_endpoints",
-                          "is not supported by hookd");
+        error_invalid_field(&err, "query.exclude_apps_with_svix_play_endpoints",
+                            "is not supported by hookd");
         svix_fail(x, &err);
         return;
     }
@@ -156,7 +158,7 @@ bool svix_check_brought_application(struct svix_exchange *x, struct error *err)
 
 void svix_make_brought_application(struct svix_exchange *x, svix_step *next)
 {
-    const json_t *values = svix_given(x->body, "application");
+    const json_t *values = parsed_member(x->body, "application");
     struct error err;
 
     if (!values) {
@@ -164,7 +166,7 @@ void svix_make_brought_application(struct svix_exchange *x, svix_step *next)
     } else if (json_equal(json_object_get(values, "uid"), json_object_get(x->path, "app_id"))) {
         make(x, values, next);
     } else {
-        svix_refuse_field(&err, "application.uid", "must be the one in the path");
+        error_invalid_field(&err, "application.uid", "must be the one in the path");
         svix_fail(x, &err);
     }
 }

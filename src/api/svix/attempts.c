@@ -7,6 +7,7 @@
 #include "api/svix/paging.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 
 static void add_trigger(struct buf *out, struct span trigger, struct span row UNUSED)
 {
@@ -83,7 +84,7 @@ static const struct svix_list listing = {OP_ATTEMPTS_SEARCH, .show = show, .desc
 
 static void search(struct svix_exchange *x, struct span located)
 {
-    const json_t *status = svix_given(x->query, "status");
+    const json_t *status = parsed_member(x->query, "status");
     json_t *arguments = svix_search_new(x);
     json_t *event = svix_member_value(buf_span(&x->message), "event_id");
 
@@ -115,7 +116,7 @@ static void on_located(struct svix_exchange *x, struct span row)
 /* An attempt is recorded only once it has ended. */
 static void list(struct svix_exchange *x, struct span application UNUSED)
 {
-    json_int_t status = json_integer_value(svix_given(x->query, "status"));
+    json_int_t status = json_integer_value(parsed_member(x->query, "status"));
 
     if (status != SVIX_SUCCESS && status != SVIX_FAIL) {
         svix_give_empty_page(x);
@@ -136,7 +137,8 @@ static void run_on_attempt(struct svix_exchange *x, enum op_id op, svix_step *ne
 
     if (attempt_id_parse(&delivery, &number, svix_given_text(x->path, "attempt_id")) &&
         span_starts_with(span_after(message, 1), uuid_format(&delivery.event).text))
-        svix_run(x, op, json_pack("{sO}", "attempt_id", svix_given(x->path, "attempt_id")), next);
+        svix_run(x, op, json_pack("{sO}", "attempt_id", parsed_member(x->path, "attempt_id")),
+                 next);
     else
         svix_refuse(x, ERROR_NOT_FOUND, "not_found", "the message has no such attempt");
 }

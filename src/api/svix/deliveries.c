@@ -8,6 +8,7 @@
 #include "api/svix/paging.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/timestamp.h"
 
 #define USUAL_STATS_RANGE (28 * DAY)
@@ -105,7 +106,7 @@ static void list_messages(struct svix_exchange *x, struct span application UNUSE
     json_t *arguments = svix_search_new(x);
     if (iterator)
         set_position(arguments, &from, endpoint_of(x));
-    set_status_filter(arguments, svix_given(x->query, "status"));
+    set_status_filter(arguments, parsed_member(x->query, "status"));
     svix_give_page(x, &message_listing, arguments);
 }
 
@@ -200,7 +201,7 @@ static void get_stats(struct svix_exchange *x, struct span application UNUSED)
 {
     json_t *arguments = svix_endpoint_new(x);
     usec now = clock_wall();
-    usec until = MIN(svix_time_of(svix_given(x->query, "until"), now), now);
+    usec until = MIN(svix_time_of(parsed_member(x->query, "until"), now), now);
 
     if (until < now)
         svix_copy(arguments, "until", x->query, "until");

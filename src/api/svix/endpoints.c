@@ -6,6 +6,7 @@
 #include "api/svix/secrets.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "fields/endpoint.h"
 #include "fields/event.h"
 
@@ -74,7 +75,7 @@ const struct svix_view svix_endpoint_view[] = {
  * and passes the locks on its fields. */
 static void clear_if(json_t *values, const char *name, const char *shown_for_none)
 {
-    if (svix_given(values, name) && span_is(svix_given_text(values, name), shown_for_none))
+    if (parsed_member(values, name) && span_is(svix_given_text(values, name), shown_for_none))
         json_object_set_new(values, name, json_null());
 }
 
@@ -100,7 +101,7 @@ static void set_status(json_t *arguments, const struct svix_exchange *x, bool di
 
 static json_t *add_changes(json_t *arguments, const struct svix_exchange *x, bool whole)
 {
-    const json_t *disabled = svix_given(x->body, "disabled");
+    const json_t *disabled = parsed_member(x->body, "disabled");
 
     for (size_t i = 0; i < COUNT_OF(replaced); i++) {
         if (!svix_copy(arguments, replaced[i][0], x->body, replaced[i][1]) && whole)
@@ -108,9 +109,9 @@ static json_t *add_changes(json_t *arguments, const struct svix_exchange *x, boo
     }
     if (disabled || whole)
         set_status(arguments, x, json_is_true(disabled));
-    if (svix_given(x->body, "headers"))
+    if (parsed_member(x->body, "headers"))
         svix_copy(arguments, "headers", x->body, "headers");
-    if (svix_given(x->body, "secret"))
+    if (parsed_member(x->body, "secret"))
         json_object_set_new(arguments, "secret", svix_secret_new(x->body, "secret"));
     return arguments;
 }
@@ -121,11 +122,10 @@ static bool has_known_types(struct svix_exchange *x, struct span application)
     struct span type = svix_member(application, "unknown_type");
     struct error err;
 
-    if (!type.data || svix_is_operational(x) || (!x->endpoint_id && svix_given(x->body, "id")))
+    if (!type.data || svix_is_operational(x) || (!x->endpoint_id && parsed_member(x->body, "id")))
         return true;
-    error_set(&err, ERROR_INVALID, "%.*s is not an event type, or is archived", (int)type.size,
-              type.data);
-    error_in_field(&err, "eventTypes");
+    error_invalid_field(&err, "eventTypes", "%.*s is not an event type, or is archived",
+                        (int)type.size, type.data);
     svix_fail(x, &err);
     return false;
 }
@@ -153,7 +153,7 @@ static void create(struct svix_exchange *x, struct span application)
 
     json_t *arguments =
         mem_check(json_pack("{sO ss ss sO*}", "tenant", x->tenant, "format", "data", "signature",
-                            "svix", "imported_id", svix_given(x->body, "id")));
+                            "svix", "imported_id", parsed_member(x->body, "id")));
     if (svix_is_operational(x))
         svix_add_operational_shape(arguments);
     svix_run(x, OP_ENDPOINTS_CREATE, add_changes(arguments, x, false), on_created);

@@ -128,9 +128,3 @@ bool svix_place_error(struct error *err, const char *place)
     buf_free(&field);
     return false;
 }
-
-bool svix_refuse_field(struct error *err, const char *field, const char *why)
-{
-    error_set(err, ERROR_INVALID, "%s", why);
-    return error_in_field(err, field);
-}

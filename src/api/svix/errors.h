@@ -11,6 +11,3 @@ unsigned svix_write_error(struct buf *body, const struct error *err);
 /* Moves the error's field, if it has one, to "query" or "path", or into a member of the body.
  * Returns false. */
 bool svix_place_error(struct error *err, const char *place);
-
-/* Sets a 422 about one field, and returns false. */
-bool svix_refuse_field(struct error *err, const char *field, const char *why);

@@ -5,6 +5,7 @@
 #include "api/svix/paging.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 
 static const struct field changed_fields[] = {
     {"description", FIELD_TEXT, .required = true, .max = INT32_MAX},
@@ -78,7 +79,7 @@ static bool check_body(struct svix_exchange *x, struct error *err UNUSED)
 {
     json_t *flag = json_object_get(x->body, "featureFlag");
 
-    if (flag && !svix_given(x->body, "featureFlags"))
+    if (flag && !parsed_member(x->body, "featureFlags"))
         json_object_set_new(x->body, "featureFlags",
                             json_is_null(flag) ? flag : json_pack("[O]", flag));
     return true;

@@ -4,6 +4,7 @@
 
 #include "api/svix/errors.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/timestamp.h"
 #include "fields/read.h"
 
@@ -66,7 +67,7 @@ static bool add_event_type(const struct query *query, struct span text)
 
     bool ok = field_read_text(one, &type, text, query->err) &&
               (json_array_size(types) < MAX_EVENT_TYPES ||
-               svix_refuse_field(query->err, type.name, "must have at most 100 items"));
+               error_invalid_field(query->err, type.name, "must have at most 100 items"));
     if (ok)
         json_array_append(types, json_object_get(one, type.name));
     json_decref(one);
@@ -130,13 +131,6 @@ bool svix_check_absent(struct span text UNUSED, struct error *err)
     return error_set(err, ERROR_INVALID, "is not supported by hookd");
 }
 
-json_t *svix_given(const json_t *values, const char *name)
-{
-    json_t *value = json_object_get(values, name);
-
-    return json_is_null(value) ? NULL : value;
-}
-
 struct span svix_given_text(const json_t *values, const char *name)
 {
     const json_t *value = json_object_get(values, name);
@@ -146,12 +140,10 @@ struct span svix_given_text(const json_t *values, const char *name)
 
 bool svix_merge_spellings(json_t *values, const char *name, const char *older, struct error *err)
 {
-    const json_t *value = svix_given(values, name);
+    const json_t *value = parsed_member(values, name);
 
-    if (value && svix_given(values, older) && !json_equal(value, svix_given(values, older))) {
-        error_set(err, ERROR_INVALID, "differs from %s, which means the same", name);
-        return error_in_field(err, older);
-    }
+    if (value && parsed_member(values, older) && !json_equal(value, parsed_member(values, older)))
+        return error_invalid_field(err, older, "differs from %s, which means the same", name);
     if (!value)
         svix_copy(values, name, values, older);
     json_object_del(values, older);
@@ -162,8 +154,7 @@ bool svix_check_uid_prefix(const json_t *values, const char *prefix, struct erro
 {
     if (!span_starts_with(svix_given_text(values, "uid"), prefix))
         return true;
-    error_set(err, ERROR_INVALID, "must not begin with %s, as ids do", prefix);
-    return error_in_field(err, "uid");
+    return error_invalid_field(err, "uid", "must not begin with %s, as ids do", prefix);
 }
 
 bool svix_copy(json_t *arguments, const char *to, const json_t *values, const char *from)
@@ -177,7 +168,7 @@ bool svix_copy(json_t *arguments, const char *to, const json_t *values, const ch
 
 json_t *svix_seconds_new(const json_t *values, const char *name, json_int_t by_default)
 {
-    const json_t *seconds = svix_given(values, name);
+    const json_t *seconds = parsed_member(values, name);
 
     return mem_check(json_sprintf("%" JSON_INTEGER_FORMAT "s",
                                   seconds ? json_integer_value(seconds) : by_default));

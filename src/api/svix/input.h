@@ -31,10 +31,7 @@ bool svix_check_absent(struct span text, struct error *err);
 #define AS_SVIX_METADATA FIELD_JSON, .max = FIELD_MAX_METADATA_SIZE, .check = svix_check_metadata
 #define AS_SVIX_UNSUPPORTED FIELD_JSON, .check = svix_check_absent
 
-/* NULL for a member that is missing or null. */
-json_t *svix_given(const json_t *values, const char *name);
-
-/* The text of such a member; absent for none. */
+/* The text of a member; absent for one that is missing or null. */
 struct span svix_given_text(const json_t *values, const char *name);
 
 /* Moves the member `older`, which is an earlier SDK's spelling, to `name`. Fails if both have

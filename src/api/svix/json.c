@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "base/parsed.h"
 #include "base/scan.h"
 #include "base/text.h"
 
@@ -10,11 +11,10 @@ struct span svix_member(struct span object, const char *name)
 {
     if (!object.data || scan_type_of(object) != SCAN_OBJECT)
         return span_of(NULL);
-    for (struct span key, value; scan_member(&object, &key, &value);) {
-        if (span_is((struct span){key.data + 1, key.size - 2}, name))
-            return scan_type_of(value) == SCAN_NULL ? span_of(NULL) : value;
-    }
-    return span_of(NULL);
+
+    struct span value = scan_find_member(object, name);
+
+    return span_is(value, "null") ? span_of(NULL) : value;
 }
 
 bool svix_member_is(struct span object, const char *name, const char *json)
@@ -50,12 +50,6 @@ void svix_add_name(struct buf *out, const char *name)
     buf_add_char(out, ':');
 }
 
-static int append(const char *bytes, size_t size, void *out)
-{
-    buf_add(out, bytes, size);
-    return 0;
-}
-
 void svix_add_value(struct buf *out, const json_t *value, bool as_is)
 {
     struct span text = {json_string_value(value), json_string_length(value)};
@@ -65,7 +59,7 @@ void svix_add_value(struct buf *out, const json_t *value, bool as_is)
     else if (text.data)
         text_add_json(out, text);
     else
-        json_dump_callback(value, append, out, JSON_COMPACT | JSON_ENCODE_ANY);
+        parsed_write(out, value);
 }
 
 void svix_add_members(struct buf *out, struct span row, const struct svix_view *view)

@@ -7,6 +7,7 @@
 #include "api/svix/paging.h"
 #include "base/id.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 
 static void start_action(struct svix_exchange *x)
 {
@@ -159,6 +160,6 @@ void svix_look_up(struct svix_exchange *x)
     }
     svix_try(x, OP_APPLICATIONS_FIND,
              json_pack("{sO ss* sO*}", "application", application, "endpoint", endpoint_name(x),
-                       "types", svix_given(x->body, "eventTypes")),
+                       "types", parsed_member(x->body, "eventTypes")),
              on_application);
 }

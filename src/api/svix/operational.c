@@ -4,6 +4,8 @@
 #include "api/svix/input.h"
 #include "api/svix/json.h"
 #include "base/mem.h"
+#include "base/parsed.h"
+#include "fields/event.h"
 
 static const struct {
     const char *in_svix, *in_hookd;
@@ -32,29 +34,28 @@ bool svix_is_operational_route(const struct svix_exchange *x)
 void svix_imply_application(struct svix_exchange *x)
 {
     if (svix_is_operational_route(x))
-        json_object_set_new(x->path, "app_id", json_string(ALERTS_TENANT));
+        json_object_set_new(x->path, "app_id", json_string(RESERVED_TENANT));
 }
 
 bool svix_is_operational(const struct svix_exchange *x)
 {
-    return span_is(svix_given_text(x->path, "app_id"), ALERTS_TENANT);
+    return span_is(svix_given_text(x->path, "app_id"), RESERVED_TENANT);
 }
 
 bool svix_check_operational(struct svix_exchange *x, struct error *err)
 {
     json_t *wanted = json_object_get(x->body, "eventTypes");
 
-    if (svix_given(x->body, "channels"))
-        return svix_refuse_field(err, "channels", "operational webhooks have no channels");
+    if (parsed_member(x->body, "channels"))
+        return error_invalid_field(err, "channels", "operational webhooks have no channels");
     for (size_t i = 0; i < json_array_size(wanted); i++) {
         const char *type = translate(json_array_get(wanted, i), false);
 
         if (!type) {
-            error_set(err, ERROR_INVALID,
-                      "hookd does not send %s; it sends endpoint.disabled, and "
-                      "message.attempt.failing, .recovered and .exhausted",
-                      json_string_value(json_array_get(wanted, i)));
-            return error_in_field(err, "eventTypes");
+            return error_invalid_field(err, "eventTypes",
+                                       "hookd does not send %s; it sends endpoint.disabled, and "
+                                       "message.attempt.failing, .recovered and .exhausted",
+                                       json_string_value(json_array_get(wanted, i)));
         }
         json_array_set_new(wanted, i, json_string(type));
     }
@@ -70,7 +71,7 @@ void svix_add_operational_shape(json_t *arguments)
 
 void svix_add_event_types(struct buf *out, struct span given, struct span row)
 {
-    if (!given.data || !svix_member_is(row, "tenant", "\"" ALERTS_TENANT "\"")) {
+    if (!given.data || !svix_member_is(row, "tenant", "\"" RESERVED_TENANT "\"")) {
         buf_add_span(out, given.data ? given : span_of("null"));
         return;
     }

@@ -6,8 +6,6 @@
 
 #include "api/svix/exchange.h"
 
-#define ALERTS_TENANT "hookd"
-
 bool svix_is_operational_route(const struct svix_exchange *x);
 
 /* Makes such a route name the tenant of the alerts as its application. */

@@ -3,6 +3,7 @@
 #include "api/svix/errors.h"
 #include "api/svix/input.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/timestamp.h"
 
 const char *svix_iterator(const struct svix_exchange *x)
@@ -14,7 +15,7 @@ const char *svix_iterator(const struct svix_exchange *x)
 
 bool svix_refuse_iterator(struct error *err)
 {
-    return svix_refuse_field(err, "query.iterator", "names nothing in this list");
+    return error_invalid_field(err, "query.iterator", "names nothing in this list");
 }
 
 /* `after` by itself asks for the page just after that time. */
@@ -22,7 +23,7 @@ static bool goes_backwards(const struct svix_exchange *x, const struct svix_list
 {
     if (svix_iterator(x))
         return span_starts_with(svix_given_text(x->query, "iterator"), "-");
-    return list->by_time && svix_given(x->query, "after") && !svix_given(x->query, "before");
+    return list->by_time && parsed_member(x->query, "after") && !parsed_member(x->query, "before");
 }
 
 static bool is_ascending(const struct svix_exchange *x, const struct svix_list *list)
@@ -42,9 +43,9 @@ static void set_times(json_t *arguments, const struct svix_exchange *x)
 {
     json_t *began = svix_member_value(buf_span(&x->application), "began");
     usec latest = clock_wall() + 365 * DAY;
-    usec after = MIN(svix_time_of(svix_given(x->query, "after"), -MILLISECOND), latest);
+    usec after = MIN(svix_time_of(parsed_member(x->query, "after"), -MILLISECOND), latest);
     usec since = MAX(svix_time_of(began, 0), after + MILLISECOND);
-    usec before = svix_time_of(svix_given(x->query, "before"), latest);
+    usec before = svix_time_of(parsed_member(x->query, "before"), latest);
 
     if (since > 0)
         set_time(arguments, "since", since);

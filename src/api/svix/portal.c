@@ -6,6 +6,7 @@
 #include "api/svix/json.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 
 #define LONGEST_LIFE (365 * DAY / SECOND)
 #define USUAL_LIFE (7 * DAY / SECOND)
@@ -39,15 +40,15 @@ static size_t count_of(const json_t *capabilities, const char *name)
  * asked for. */
 static bool check_access(struct svix_exchange *x, struct error *err)
 {
-    const json_t *capabilities = svix_given(x->body, "capabilities");
+    const json_t *capabilities = parsed_member(x->body, "capabilities");
 
     if (capabilities && count_of(capabilities, "ViewBase") == json_array_size(capabilities)) {
         json_object_set_new(x->body, "readOnly", json_true());
     } else if (capabilities && (count_of(capabilities, "ManageEndpoint") == 0 ||
                                 count_of(capabilities, "CreateAttempts") == 0)) {
-        return svix_refuse_field(err, "capabilities",
-                                 "hookd supports ViewBase alone, or a list that has both "
-                                 "ManageEndpoint and CreateAttempts");
+        return error_invalid_field(err, "capabilities",
+                                   "hookd supports ViewBase alone, or a list that has both "
+                                   "ManageEndpoint and CreateAttempts");
     }
     return svix_check_brought_application(x, err);
 }

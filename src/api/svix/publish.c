@@ -11,7 +11,9 @@
 #include "api/svix/repeats.h"
 #include "api/svix/serve.h"
 #include "api/workload.h"
+#include "base/encoding.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "fields/event.h"
@@ -51,9 +53,9 @@ static bool take_content_type(json_t *event, json_t *headers, struct error *err)
 
     json_object_foreach (headers, name, value) {
         if (strcasecmp(name, "content-type") != 0) {
-            return svix_refuse_field(err, "headers",
-                                     "hookd takes only content-type for one message; set other "
-                                     "headers on the endpoint");
+            return error_invalid_field(err, "headers",
+                                       "hookd takes only content-type for one message; set other "
+                                       "headers on the endpoint");
         }
         json_object_set(event, "content_type", value);
     }
@@ -70,9 +72,9 @@ static bool take_raw_payload(json_t *event, const json_t *parameters, struct err
         if (!field_expect_type(raw, SCAN_STRING, err))
             return error_in_field(err, "rawPayload");
         svix_copy(event, "data", parameters, "rawPayload");
-        if (!svix_given(event, "content_type"))
+        if (!parsed_member(event, "content_type"))
             json_object_set_new(event, "content_type", json_string("application/json"));
-    } else if (svix_given(event, "content_type")) {
+    } else if (parsed_member(event, "content_type")) {
         text_add_json(&string, svix_given_text(event, "data"));
         json_object_set_new(event, "data", json_stringn_nocheck(string.data, string.size));
         buf_free(&string);
@@ -88,12 +90,12 @@ static bool take_parameters(json_t *event, struct span text, struct error *err)
     json_t *parameters = mem_check(json_object());
     bool ok = field_read_object(&(struct field_reader){parameter_fields, .values = parameters},
                                 text, err) &&
-              take_content_type(event, svix_given(parameters, "headers"), err) &&
+              take_content_type(event, parsed_member(parameters, "headers"), err) &&
               take_raw_payload(event, parameters, err);
     if (!ok && strcmp(err->code, "unknown_field") == 0) {
         const struct error unknown = *err;
 
-        svix_refuse_field(err, unknown.field, "is for a transformation, and hookd runs none");
+        error_invalid_field(err, unknown.field, "is for a transformation, and hookd runs none");
     }
     json_decref(parameters);
     return ok || svix_place_error(err, PARAMETERS);
@@ -103,7 +105,7 @@ static bool take_parameters(json_t *event, struct span text, struct error *err)
 static void set_keys(struct svix_exchange *x)
 {
     struct span header = svix_idempotency_key(x);
-    bool has_event_id = svix_given(x->body, "eventId") != NULL;
+    bool has_event_id = parsed_member(x->body, "eventId") != NULL;
     struct buf key = {0};
 
     if (has_event_id)
@@ -114,7 +116,7 @@ static void set_keys(struct svix_exchange *x)
     if (header.size <= LONGEST_PLAIN_KEY && text_is_utf8(header) && !text_has_control(header))
         buf_add_span(&key, header);
     else
-        svix_add_digest(&key, header);
+        hex_encode_sha256(&key, header);
     json_object_set_new(x->event, has_event_id ? "request_key" : "idempotency_key",
                         json_stringn_nocheck(key.data, key.size));
     buf_free(&key);
@@ -138,10 +140,8 @@ static bool check_body(struct svix_exchange *x, struct error *err)
 {
     if (!svix_merge_spellings(x->body, "payload", "data", err))
         return false;
-    if (!svix_given(x->body, "payload")) {
-        error_set_code(err, ERROR_INVALID, "missing_field", "is required");
-        return error_in_field(err, "payload");
-    }
+    if (!parsed_member(x->body, "payload"))
+        return error_missing_field(err, "payload");
     x->event = mem_check(json_object());
     svix_copy(x->event, "type", x->body, "eventType");
     svix_copy(x->event, "data", x->body, "payload");

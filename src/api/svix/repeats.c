@@ -1,7 +1,5 @@
 #include "api/svix/repeats.h"
 
-#include <openssl/sha.h>
-
 #include "api/svix/lookup.h"
 #include "base/encoding.h"
 #include "base/mem.h"
@@ -14,14 +12,6 @@ enum {
 struct span svix_idempotency_key(const struct svix_exchange *x)
 {
     return span_trim(span_of(http_header(x->request->http, "idempotency-key")));
-}
-
-void svix_add_digest(struct buf *out, struct span text)
-{
-    unsigned char digest[SHA256_DIGEST_LENGTH];
-
-    SHA256((const unsigned char *)text.data, text.size, digest);
-    hex_encode(out, (struct span){(const char *)digest, sizeof digest});
 }
 
 static void add_part(struct buf *text, struct span part)
@@ -47,7 +37,7 @@ static json_t *secret_of(const struct svix_exchange *x)
     add_part(&text, svix_idempotency_key(x));
     add_part(&text, span_of(http_path(http)));
     http_each_parameter(http, add_parameter, &text);
-    svix_add_digest(&digest, buf_span(&text));
+    hex_encode_sha256(&digest, buf_span(&text));
     explicit_bzero(text.data, text.size);
     buf_free(&text);
 

@@ -9,6 +9,3 @@ struct span svix_idempotency_key(const struct svix_exchange *x);
 
 /* Gives an earlier request's answer, or else goes on with svix_look_up(), and keeps the answer. */
 void svix_answer_once(struct svix_exchange *x);
-
-/* Appends the SHA-256 of `text` in hex. */
-void svix_add_digest(struct buf *out, struct span text);

@@ -5,6 +5,7 @@
 #include "api/svix/json.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 
 static const struct field rotation_fields[] = {
     {"key", FIELD_TEXT, .max = INT32_MAX},
@@ -66,7 +67,7 @@ static void fail_rotation(struct svix_exchange *x)
     struct error err = *x->failure;
 
     if (err.kind == ERROR_INVALID && strcmp(err.field, "secret") == 0)
-        svix_refuse_field(&err, "key", x->failure->detail + strlen("secret: "));
+        error_invalid_field(&err, "key", "%s", x->failure->detail + strlen("secret: "));
     svix_fail(x, &err);
 }
 
@@ -119,7 +120,7 @@ static void patch_headers(struct svix_exchange *x, struct span application UNUSE
 
     for (size_t i = 0; i < json_array_size(deleted); i++)
         json_object_set_new(headers, json_string_value(json_array_get(deleted, i)), json_null());
-    json_object_update(headers, svix_given(x->body, "headers"));
+    json_object_update(headers, parsed_member(x->body, "headers"));
     svix_run(x, OP_ENDPOINTS_CHANGE_HEADERS,
              json_pack("{sO so}", "endpoint_id", x->endpoint_id, "headers", headers),
              svix_answer_nothing);

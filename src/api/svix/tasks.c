@@ -7,6 +7,7 @@
 #include "api/svix/paging.h"
 #include "api/svix/serve.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 
 /* Each row is hookd's word and Svix's. */
 static const char *const kinds[][2] = {
@@ -120,7 +121,7 @@ static void replay_missing(struct svix_exchange *x, struct span application UNUS
 
 static void bulk_replay(struct svix_exchange *x, struct span application UNUSED)
 {
-    const json_t *status = svix_given(x->body, "status");
+    const json_t *status = parsed_member(x->body, "status");
     struct error err;
 
     if (!status) {
@@ -130,7 +131,7 @@ static void bulk_replay(struct svix_exchange *x, struct span application UNUSED)
     } else if (json_integer_value(status) == SVIX_SENDING) {
         replay(x, "waiting", accept_task);
     } else {
-        svix_refuse_field(&err, "status", "hookd replays by 2 (fail) and 3 (sending) only");
+        error_invalid_field(&err, "status", "hookd replays by 2 (fail) and 3 (sending) only");
         svix_fail(x, &err);
     }
 }

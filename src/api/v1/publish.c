@@ -19,8 +19,7 @@ static bool read_key_header(struct request *request, struct error *err)
         return op_call_set_field(request->call, KEY_FIELD, header, err);
     if (span_is(header, in_body))
         return true;
-    error_set(err, ERROR_INVALID, "differs from the Idempotency-Key header");
-    return error_in_field(err, KEY_FIELD);
+    return error_invalid_field(err, KEY_FIELD, "differs from the Idempotency-Key header");
 }
 
 static bool read_one(struct request *request, struct span body, struct error *err)
@@ -71,10 +70,9 @@ static bool read_batch(struct request *request, struct span body, struct error *
 {
     struct scanner lines;
 
-    if (http_header(request->http, "idempotency-key")) {
-        error_set(err, ERROR_INVALID, "in a batch, give each event its own instead of the header");
-        return error_in_field(err, KEY_FIELD);
-    }
+    if (http_header(request->http, "idempotency-key"))
+        return error_invalid_field(err, KEY_FIELD,
+                                   "in a batch, give each event its own instead of the header");
     if (!request_read_trace(request, err) || !scan_open(&lines, body, err))
         return false;
     if (span_starts_with(span_trim(lines.document), "["))

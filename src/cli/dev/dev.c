@@ -1,9 +1,9 @@
-#include <curl/curl.h>
 #include <stdio.h>
 
 #include "base/encoding.h"
 #include "base/mem.h"
 #include "base/random.h"
+#include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/configure.h"
 #include "cli/dev/cluster.h"
@@ -70,7 +70,7 @@ static void welcome(const char *url, void *arg)
     const struct dev *dev = arg;
     const char *key = dev->config.admin_key;
     char *key_in_shell = shell_escape(key);
-    char *key_in_link = mem_check(curl_easy_escape(NULL, key, 0));
+    char *key_in_link = client_escape(key);
 
     printf("\nhookd is ready. Ctrl-C stops it, and the data is kept.\n\n"
            "  API        %s\n"
@@ -84,7 +84,7 @@ static void welcome(const char *url, void *arg)
            "-d '{\"tenant\": \"acme\", \"type\": \"order.paid\", \"data\": {\"id\": 42}}'\n\n",
            url, key_in_shell);
     fflush(stdout);
-    curl_free(key_in_link);
+    free(key_in_link);
     mem_free_secret(key_in_shell);
 }
 

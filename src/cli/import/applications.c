@@ -1,10 +1,10 @@
 #include "cli/import/applications.h"
 
 #include "api/svix/json.h"
-#include "api/svix/operational.h"
 #include "base/mem.h"
 #include "cli/import/copy.h"
 #include "cli/import/endpoints.h"
+#include "fields/event.h"
 
 #define ALL_APPLICATIONS "/app?limit=250"
 
@@ -32,7 +32,7 @@ static bool find_holder(struct import *import, struct span application, char **h
  * application's endpoints. */
 static bool check_holder(struct import *import, const struct import_copy *copy, const char *holder)
 {
-    if (svix_member_is(copy->source, "uid", "\"" ALERTS_TENANT "\""))
+    if (svix_member_is(copy->source, "uid", "\"" RESERVED_TENANT "\""))
         return error_set(&import->err, ERROR_INVALID,
                          "its uid is reserved for hookd's own alerts; give it another in Svix");
     if (!holder || strcmp(holder, copy->subject.id) == 0)

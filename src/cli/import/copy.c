@@ -2,6 +2,7 @@
 
 #include "api/svix/json.h"
 #include "base/scan.h"
+#include "fields/event.h"
 
 static bool is_blank(struct span value)
 {
@@ -132,7 +133,8 @@ static bool note_if_left_over(struct import *import, const char *id, struct span
     struct leftovers *leftovers = arg;
 
     /* The tenant of hookd's own alerts never came from Svix. */
-    if (json_object_get(leftovers->known, id) || svix_member_is(row, "tenant", "\"hookd\""))
+    if (json_object_get(leftovers->known, id) ||
+        svix_member_is(row, "tenant", "\"" RESERVED_TENANT "\""))
         return true;
     leftovers->subject.id = id;
     import_report_note(&import->report, &leftovers->subject, "only_in_hookd",

@@ -12,7 +12,7 @@ struct options {
     bool dry_run, merge;
 };
 
-struct job {
+struct source {
     const struct options *options;
     struct client *svix;
 };
@@ -55,10 +55,10 @@ static int copy_everything(struct import *import, const struct options *options)
 
 static int with_both(struct client *hookd, const void *arg)
 {
-    const struct job *job = arg;
-    struct import import = {job->svix, hookd, job->options->merge,
-                            .report.dry_run = job->options->dry_run};
-    int status = copy_everything(&import, job->options);
+    const struct source *source = arg;
+    struct import import = {source->svix, hookd, source->options->merge,
+                            .report.dry_run = source->options->dry_run};
+    int status = copy_everything(&import, source->options);
 
     import_report_free(&import.report);
     return status;
@@ -68,7 +68,7 @@ static int with_svix(struct client *svix, const void *arg)
 {
     const struct options *options = arg;
 
-    return client_run(&options->client, with_both, &(struct job){options, svix});
+    return client_run(&options->client, with_both, &(struct source){options, svix});
 }
 
 static int import_svix(const void *arg)

@@ -5,6 +5,7 @@
 
 #include "base/id.h"
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/quantity.h"
 #include "base/url.h"
 #include "cli/listen/forward.h"
@@ -133,8 +134,8 @@ static bool show(const struct relay *relay, const struct pulled *pulled,
 {
     const struct forwarding forwarding = {
         .delivery_id = pulled->delivery_id,
-        .request = {.event_id = json_string_value(json_object_get(pulled->headers, "webhook-id")),
-                    .attempt = json_string_value(json_object_get(pulled->headers, "hookd-attempt")),
+        .request = {.event_id = parsed_text(pulled->headers, "webhook-id"),
+                    .attempt = parsed_text(pulled->headers, "hookd-attempt"),
                     .body = pulled->body,
                     .status = (unsigned)reply->exchange.status,
                     .reason = reply->fault[0] ? reply->fault : NULL},

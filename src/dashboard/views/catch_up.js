@@ -128,7 +128,7 @@ export async function catchUp(id) {
 }
 
 /** @param {Endpoint} endpoint @param {string} [kind] */
-export const catchUpButton = ({ id }, kind = "primary") =>
+const catchUpButton = ({ id }, kind = "primary") =>
   button([icon("again"), "Catch up"], () => catchUp(id), kind);
 
 /** What an active endpoint has yet to get because of an outage. @param {Endpoint} endpoint @param {Stats} stats @param {Gap[]} gaps */

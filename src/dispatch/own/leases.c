@@ -92,16 +92,13 @@ void leases_watch(struct leases *leases, const struct claim_key *key)
 /* A look-up changes nothing at the receiver, so an expired one is simply asked again. */
 static void take_back(const struct leases *leases, const struct open_claim *claim)
 {
-    struct result *result = result_new(claim->lookup ? RESULT_RELEASED : RESULT_REAPED,
-                                       &claim->key.delivery, claim->key.token);
+    const struct claim_key *key = &claim->key;
+    struct result *result =
+        claim->lookup
+            ? result_new(RESULT_RELEASED, &key->delivery, key->token)
+            : result_new_reaped(&key->delivery, key->token,
+                                "the daemon that held this attempt stopped without a result");
 
-    if (!claim->lookup) {
-        const struct exchange lost = {.fault = FAULT_LEASE_EXPIRED, .sends = 1};
-
-        result->outcome = outcome_names[OUTCOME_UNCERTAIN];
-        result->error = outcome_error_name(&lost);
-        result->detail = mem_strdup("the daemon that held this attempt stopped without a result");
-    }
     leases->results.add(result, leases->results.arg);
 }
 

@@ -1,6 +1,7 @@
 #include "dispatch/pull/answer.h"
 
 #include "base/mem.h"
+#include "base/parsed.h"
 #include "base/text.h"
 #include "dispatch/send/request.h"
 #include "policy/header_object.h"
@@ -43,9 +44,8 @@ static void add_headers(struct buf *answer, const struct answer_entry *entry,
     request_build_headers(&lines, &request, buf_span(&entry->body));
 
     json_t *headers = header_object_of(buf_span(&lines));
-    char *text = mem_check(json_dumps(headers, JSON_COMPACT));
-    buf_add_text(answer, text);
-    free(text);
+
+    parsed_write(answer, headers);
     json_decref(headers);
     buf_free(&lines);
 }

@@ -1,7 +1,8 @@
-/* endpoint_changes.h: from what a request says about an endpoint to the columns to store.
+/* changes.h: from what a request says about an endpoint to the columns to store.
  *
  * It applies each row's default, access and secrecy, and the rules that span fields or need the
- * settings. endpoints.c calls it for each endpoint that is made or changed. */
+ * settings, which are the other files here. ops/endpoints.c calls it for each endpoint that is made
+ * or changed. */
 #pragma once
 
 #include <jansson.h>
