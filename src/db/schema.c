@@ -1,7 +1,5 @@
 #include "db/schema.h"
 
-#include <unistd.h>
-
 #include "base/log.h"
 #include "db/installed.h"
 #include "sql/embedded.h"
@@ -92,7 +90,7 @@ static bool step_in_transaction(bool *finished, struct db_dialogue *dialogue)
             log_warn("the migration gave way to another transaction, and will try again");
         if (!db_dialogue_ask(dialogue, &sql_session_rollback))
             return false;
-        sleep(1);
+        clock_sleep(SECOND);
     }
     return true;
 }
@@ -106,7 +104,7 @@ static bool step_outside_transaction(struct db_dialogue *dialogue, int version)
     if (!db_dialogue_ask(dialogue, &sql_migrations_try_to_lock_outside))
         return false;
     if (!db_read_bool(&dialogue->row)) {
-        usleep(100 * MILLISECOND);
+        clock_sleep(100 * MILLISECOND);
         return true;
     }
     return db_dialogue_ask(dialogue, &sql_migrations_lift_time_limits) &&

@@ -15,11 +15,7 @@ enum {
 
 static bool is_plain_line(struct span line)
 {
-    for (size_t i = 0; i < line.size; i++) {
-        if (line.data[i] < ' ' || line.data[i] > '~')
-            return false;
-    }
-    return line.size <= LONGEST_LINE;
+    return text_is_printable(line) && line.size <= LONGEST_LINE;
 }
 
 /* RFC 2047: each word holds whole characters. */

@@ -20,7 +20,7 @@ struct turn_tenant {
 
 static struct turn_tenant *tenant_at(struct heap_node *node)
 {
-    return node ? (struct turn_tenant *)((char *)node - offsetof(struct turn_tenant, node)) : NULL;
+    return node ? CONTAINER_OF(node, struct turn_tenant, node) : NULL;
 }
 
 /* No name can hold a NUL, so one stands for hookd's own work. */

@@ -85,7 +85,7 @@ static bool await_predecessor(struct dev_cluster *cluster, struct error *err)
         if (clock_monotonic() > deadline)
             return error_set(err, ERROR_CONFLICT, "an earlier PostgreSQL is still running on %s",
                              cluster->folder->path);
-        usleep(POLL_GAP);
+        clock_sleep(POLL_GAP);
     }
     return true;
 }
@@ -255,7 +255,7 @@ static bool await_server(struct dev_cluster *cluster, struct error *err)
         }
         if (clock_monotonic() > deadline)
             return fail_with_log(cluster, "PostgreSQL is taking too long to start", err);
-        usleep(POLL_GAP);
+        clock_sleep(POLL_GAP);
     }
     return true;
 }

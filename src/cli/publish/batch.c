@@ -11,23 +11,12 @@ enum {
     USUAL_SIZE = 4 * MIB
 };
 
-/* Absent if the object has no such member. */
-static struct span member_of(struct span object, const char *quoted_name)
-{
-    for (struct span key, value; scan_member(&object, &key, &value);) {
-        if (span_is(key, quoted_name))
-            return value;
-    }
-    return span_of(NULL);
-}
-
-static void add_default(struct buf *body, struct span event, const char *quoted_name,
-                        const char *value)
+static void add_default(struct buf *body, struct span event, const char *name, const char *value)
 {
     bool empty = span_trim(span_after(event, 1)).size == 1;
 
-    if (value && !empty && !member_of(event, quoted_name).data) {
-        buf_printf(body, "%s:", quoted_name);
+    if (value && !empty && !scan_find_member(event, name).data) {
+        buf_printf(body, "\"%s\":", name);
         text_add_json(body, span_of(value));
         buf_add_char(body, ',');
     }
@@ -35,15 +24,15 @@ static void add_default(struct buf *body, struct span event, const char *quoted_
 
 bool batch_add(struct batch *batch, struct span event, struct origin origin, struct error *err)
 {
-    struct span key = member_of(event, "\"idempotency_key\"");
+    struct span key = scan_find_member(event, "idempotency_key");
 
     if ((batch->count == COUNT_OF(batch->items) || batch->body.size + event.size > USUAL_SIZE) &&
         !batch_send(batch, err))
         return false;
     buf_add_char(&batch->body, '{');
-    add_default(&batch->body, event, "\"tenant\"", batch->tenant);
-    add_default(&batch->body, event, "\"type\"", batch->type);
-    add_default(&batch->body, event, "\"ordering_key\"", batch->ordering_key);
+    add_default(&batch->body, event, "tenant", batch->tenant);
+    add_default(&batch->body, event, "type", batch->type);
+    add_default(&batch->body, event, "ordering_key", batch->ordering_key);
     buf_add_span(&batch->body, span_after(event, 1));
     buf_add_char(&batch->body, '\n');
     batch->items[batch->count++] =
