@@ -9,6 +9,9 @@
 /* The bucket holds this much time's worth of requests, or one request if that is more. */
 #define BURST (250 * MILLISECOND)
 
+/* Multiplying by this sends numbers that are close together far apart. */
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* The window stays near what is in use, so that a quiet endpoint cannot save up for a flood. */
 enum {
     HEADROOM = 8,
@@ -153,13 +156,23 @@ static void shrink(struct throttle *throttle, const struct feedback *feedback, u
     throttle->shrunk_at = now;
 }
 
+/* The longest gap is cut by up to a third. Probes exactly a minute apart would always miss a
+ * receiver that is down at the same point of each minute. The amount is a hash of the time, so
+ * that a simulation repeats exactly. */
+static usec vary_probe_gap(usec gap, usec now)
+{
+    uint64_t hash = (uint64_t)now * GOLDEN_RATIO >> 32;
+
+    return gap < THROTTLE_LONGEST_PROBE_GAP ? gap : gap - (usec)hash % (gap / 3);
+}
+
 static void put_off_probe(struct health *health, const struct feedback *feedback, usec now)
 {
     if (feedback->started_at < health->next_probe_at)
         return; /* no probe, but a straggler from before the breaker opened */
     health->probe_gap =
         CLAMP(health->probe_gap * 2, THROTTLE_FIRST_PROBE_GAP, THROTTLE_LONGEST_PROBE_GAP);
-    health->next_probe_at = now + health->probe_gap;
+    health->next_probe_at = now + vary_probe_gap(health->probe_gap, now);
 }
 
 static void note_distress(struct throttle *throttle, const struct feedback *feedback, usec now)

@@ -1,6 +1,7 @@
 /* One endpoint's window, rate, hold and breaker, step by step. test_scheduler.c runs many. */
 #include "unit.h"
 
+#include "base/macros.h"
 #include "policy/throttle.h"
 
 #define START (1000 * DAY)
@@ -81,7 +82,7 @@ TEST(requests_that_fail_together_halve_the_window_once)
 
 TEST(probes_go_one_at_a_time_at_gaps_that_double_to_a_minute)
 {
-    static const usec gaps[] = {1, 2, 4, 8, 16, 32, 60, 60};
+    static const usec gaps[] = {1, 2, 4, 8, 16, 32};
     struct throttle throttle = make(100, 0);
     usec now = START;
 
@@ -92,10 +93,36 @@ TEST(probes_go_one_at_a_time_at_gaps_that_double_to_a_minute)
         now += gaps[i] * SECOND;
         assert_int_equal(wave(&throttle, 503, &now), 1);
     }
+    for (int i = 0; i < 100; i++) {
+        assert_int_in_range(throttle_ready_at(&throttle) - now, 40 * SECOND, MINUTE);
+        now = throttle_ready_at(&throttle);
+        assert_int_equal(wave(&throttle, 503, &now), 1);
+    }
     now += MINUTE;
     assert_int_equal(wave(&throttle, 200, &now), 1);
     assert_int_equal(throttle.health.failures, 0);
     assert_int_equal(wave(&throttle, 200, &now), THROTTLE_FIRST_WINDOW);
+}
+
+TEST(probes_find_a_receiver_that_is_up_for_half_of_each_period)
+{
+    static const usec periods[] = {10 * SECOND, 30 * SECOND, 50 * SECOND, MINUTE};
+
+    for (size_t i = 0; i < COUNT_OF(periods); i++) {
+        for (usec phase = 0; phase < periods[i]; phase += SECOND) {
+            struct throttle throttle = make(100, 0);
+            usec now = START + phase;
+
+            open_breaker(&throttle, &now);
+            while (throttle.health.probe_gap > 0) {
+                now = throttle_ready_at(&throttle);
+                assert_true(now < START + HOUR);
+
+                bool is_up = now > START + 5 * MINUTE && now % periods[i] < periods[i] / 2;
+                wave(&throttle, is_up ? 200 : 503, &now);
+            }
+        }
+    }
 }
 
 TEST(a_refusal_shows_a_live_receiver)
@@ -177,6 +204,7 @@ int main(void)
         cmocka_unit_test(a_quiet_endpoint_saves_up_no_window),
         cmocka_unit_test(requests_that_fail_together_halve_the_window_once),
         cmocka_unit_test(probes_go_one_at_a_time_at_gaps_that_double_to_a_minute),
+        cmocka_unit_test(probes_find_a_receiver_that_is_up_for_half_of_each_period),
         cmocka_unit_test(a_refusal_shows_a_live_receiver),
         cmocka_unit_test(
             retry_after_holds_the_endpoint_only_on_429_and_503_and_for_an_hour_at_most),

@@ -48,6 +48,31 @@ def test_an_open_breaker_sends_single_probes_at_doubling_gaps_then_ramps_up(api,
     assert sum(delivery["attempt_count"] for delivery in deliveries) == 100 + 5
 
 
+def test_the_longest_gaps_vary_so_that_probes_keep_no_step_with_a_recurring_outage(
+    hookd, api, database, receiver
+):
+    receiver.script(500)
+    endpoints = [api.create_endpoint(receiver.url) for _ in range(16)]
+    api.publish_many(20)
+    for endpoint in endpoints:
+        wait_for_state(api, endpoint, "breaker_open")
+    hookd.stop()
+    database.sql("UPDATE hookd.endpoint_health SET probe_gap = '1 min', next_probe_at = now()")
+    resumed = time.time()
+
+    hookd.start()
+
+    def gap_after_probe(endpoint):
+        next_probe = parse_time(health(api, endpoint)["next_probe_at"])
+        probe = api.attempts(endpoint_id=endpoint["id"])[-1]
+        started = parse_time(probe["started_at"])
+        assert resumed < started < next_probe
+        return next_probe - started - probe["duration_ms"] / 1000
+
+    gaps = [wait_until(lambda each=each: gap_after_probe(each)) for each in endpoints]
+    assert min(gaps) > 39 and max(gaps) < 61 and max(gaps) - min(gaps) > 3, gaps
+
+
 def test_no_probe_starts_while_another_is_out_on_any_daemon(hookd, start_hookd, database, receiver):
     receiver.script(500, 500, 500, HOLD)
     endpoint = hookd.api.create_endpoint(receiver.url, max_concurrency=1)
