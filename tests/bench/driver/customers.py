@@ -70,7 +70,7 @@ class Customers:
         self._healthy = add(Shape(tenants=10), load(10))
         add(Shape(tenants=10, fanout=2), load(60, batch=30))
         add(Shape(tenants=10, https=True), load(120, batch=40, keyed=True))
-        self._flapping = add(Shape(tenants=4, https=True), load(4, keyed=True))
+        self.flapping = add(Shape(tenants=4, https=True), load(4, keyed=True))
         self._failing = add(Shape(tenants=2), load(2), **giving_up)
         self._hanging = add(Shape(tenants=2, https=True), load(2), timeout="1s", **giving_up)
         add(Shape(tenants=4), load(10, svix=True), format="data", signature="svix")
@@ -111,7 +111,7 @@ class Customers:
         )
 
     def flap(self) -> None:
-        self._flapping.answer(status=503 if self._flapping.ledger.reply_status == 200 else 200)
+        self.flapping.answer(status=503 if self.flapping.ledger.reply_status == 200 else 200)
 
     def replay(self) -> None:
         """One that ends at once, one that waits for a failing receiver, and one withdrawn."""
@@ -125,7 +125,7 @@ class Customers:
 
     def recover(self) -> None:
         """Mends every receiver, and has the dead letters sent again."""
-        for group in (self._flapping, self._failing, self._hanging):
+        for group in (self.flapping, self._failing, self._hanging):
             group.answer()
             for endpoint in group.endpoint_ids:
                 mended = {"retry_schedule": None, "retry_window": None, "timeout": None}

@@ -13,7 +13,7 @@ from harness.archive import Archive
 from .. import gateways, reports
 from ..customers import PATIENCE_SECONDS, STEP_SECONDS, Customers, Session
 from ..figures import NONE, at_least, under
-from ..ledger import now
+from ..ledger import MICROSECONDS, now
 from ..mix import AT_LEAST_ONCE, Mix
 from ..rig import Rig
 from ..usage import MIB
@@ -121,6 +121,8 @@ def _report_events(rig: Rig, archive: Archive) -> None:
 
 
 def _report_chores(rig: Rig, customers: Customers) -> None:
+    longest = max(each.latency for each in customers.flapping.ledger.arrivals())
+    rig.report("longest wait for a flapping receiver", longest / MICROSECONDS, "s")
     limited = customers.limited.ledger
     share = 100 * limited.accepted / limited.published
     rig.report("share accepted of a tenant at twice its limit", share, "%", under(60))
