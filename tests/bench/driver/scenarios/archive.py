@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+from pathlib import Path
 
 from psycopg import sql
 
@@ -12,7 +13,7 @@ from ..figures import at_least, under
 from ..group import Shape
 from ..ledger import now
 from ..rig import Rig
-from .dashboard import fill, milliseconds_for, requests_by_view
+from .dashboard import fill, finish_fill, milliseconds_for, requests_by_view
 from .registry import scenario
 
 _FIVE_TIMES_THE_REFERENCE = 4350
@@ -31,9 +32,9 @@ def _open(rig: Rig) -> Archive:
     return rig.enter_context(contextlib.closing(Archive(rig.database, rig.cluster)))
 
 
-def _move(rig: Rig, archive: Archive, before: str) -> float:
+def _move(rig: Rig, archive_url: str, before: str) -> float:
     """Gives the seconds that it took."""
-    env = environment(database_url=rig.database.url, archive_url=archive.url)
+    env = environment(database_url=rig.database.url, archive_url=archive_url)
     started = now()
     command = [rig.options.program, "archive", "--before", before]
     subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
@@ -77,26 +78,36 @@ def archive_moving(rig: Rig) -> None:
     rig.publish(group, count)
     rig.wait(600, until=lambda: not rig.database.sql("SELECT 1 FROM hookd.queue LIMIT 1"))
     _copy_to_an_old_day(rig)
-    _move(rig, archive, "30d")  # makes the schema
+    _move(rig, archive.url, "30d")  # makes the schema
     rig.start_hook()
 
     target = at_least(_FIVE_TIMES_THE_REFERENCE)
-    rig.report("deliveries a second: a whole day", count / _move(rig, archive, "3d"), "/s", target)
+    rate = count / _move(rig, archive.url, "3d")
+    rig.report("deliveries a second: a whole day", rate, "/s", target)
     [(size,)] = archive.sql(_SIZE)
     rig.report("archived bytes for each", size / count, "B", under(1100))
-    rig.report("deliveries a second: row by row", count / _move(rig, archive, "0s"), "/s")
+    rig.report("deliveries a second: row by row", count / _move(rig, archive.url, "0s"), "/s")
     rig.report("events left", len(archive.events_left()), target=under(1))
 
 
 @scenario()
 def archive_dashboard(rig: Rig) -> None:
-    """As `dashboard`, with all of its 10,000,000 attempts archived but those of dead letters."""
-    archive = _open(rig)
-    daemon = fill(rig)
-    rig.note("seconds to move", round(_move(rig, archive, "0s")))
-    archive.sql("VACUUM ANALYZE")
-    rig.database.sql("VACUUM ANALYZE")
-    daemon.restart(archive_url=archive.url)
+    """As `dashboard`, with all of its 10,000,000 attempts archived but those of dead letters.
+
+    One event in a hundred is really moved, and the others are written as copies of those. For that,
+    the archive is in the same database. The statistics, which never move, leave out the copies.
+    """
+    started, url = now(), rig.database.url
+    stored = "failed OR n % 100 = 1 OR n = (SELECT max(n) FROM made)"
+    daemon = fill(rig, stored)
+    _move(rig, url, "30m")  # which passes over the backlog
+    daemon.start(archive_url=url, archive_after="forever")
+    rig.database.sql(Path(__file__).with_suffix(".sql").read_text().format(stored=stored))
+    finish_fill(rig, daemon)
+    rig.note("seconds to fill", round(now() - started))
+    rig.note("archived attempts", rig.database.value("SELECT count(*) FROM hookd_archive.attempts"))
+    size = rig.database.value("SELECT pg_database_size(current_database())")
+    rig.note("GB", round(size / 1e9, 2))
     rig.start_hook()
     for view, paths in _views(daemon.api).items():
         slowest, path = max((milliseconds_for(daemon.api, path), path) for path in paths)

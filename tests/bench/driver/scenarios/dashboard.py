@@ -33,21 +33,26 @@ _UNFINISHED_LAGS = """
         OR %s > 3000 AND NOT EXISTS (SELECT FROM hookd.lags)"""
 
 
-def fill(rig: Rig) -> Daemon:
-    """The daemon is stopped meanwhile, and then makes the roll-ups by itself."""
+def fill(rig: Rig, stored: str = "true") -> Daemon:
+    """Gives a daemon that is stopped. `stored` is the condition for an event to be stored."""
     daemon = rig.start_hookd()
     daemon.stop()
     sizes = {"endpoints": 100_000, "attempts": 10_000_000, "backlog": 1_000_000}
     script = Path(__file__).with_suffix(".sql").read_text()
-    rig.database.sql(script.format(**{name: rig.scaled(size) for name, size in sizes.items()}))
+    scaled = {name: rig.scaled(size) for name, size in sizes.items()}
+    rig.database.sql(script.format(stored=stored, **scaled))
     rig.database.sql("ANALYZE")
-    daemon.start()
+    return daemon
+
+
+def finish_fill(rig: Rig, daemon: Daemon) -> None:
+    """Waits for the running daemon to make the roll-ups."""
+    rig.database.sql("DROP TABLE made CASCADE")
     for unfinished in (_UNFINISHED_ROLLUPS, _UNMERGED_ROLLUPS):
         while rig.database.value(unfinished):
             rig.wait(2)
         daemon.restart()  # merging is among the first things that it does
     rig.database.sql("VACUUM ANALYZE")
-    return daemon
 
 
 def _combinations(route: str, *choices: list[str]) -> list[str]:
@@ -154,7 +159,9 @@ def milliseconds_for(api: Api, path: str) -> float:
 @scenario()
 def dashboard(rig: Rig) -> None:
     """10,000,000 attempts over 30 days, 100,000 endpoints, and a backlog of 1,000,000."""
-    api = fill(rig).api
+    daemon = fill(rig).start()
+    finish_fill(rig, daemon)
+    api = daemon.api
     rig.start_hook()
     for view, paths in requests_by_view(api).items():
         slowest, path = max((milliseconds_for(api, path), path) for path in paths)

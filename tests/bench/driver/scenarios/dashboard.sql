@@ -14,7 +14,8 @@ SELECT n + 1, 't' || n / 100, CASE WHEN n % 1000 = 2 THEN 'paused' ELSE 'active'
 
 UPDATE hookd.endpoint_health SET failures = 1, failing_since = now() WHERE endpoint_id % 100 = 50;
 
-CREATE TEMPORARY TABLE made AS
+-- archive.sql reads `made` and `sent` too, and stores what is not stored here.
+CREATE UNLOGGED TABLE made AS
 SELECT n, at, (left(hookd.first_event_id(at)::text, 24) || lpad(to_hex(n), 12, '0'))::uuid AS event_id,
        pair * 2 + 1 AS first_endpoint, 't' || pair / 50 AS tenant,
        CASE WHEN n % 100000 = 7 THEN 'rare.type' ELSE 'common.type' || n % 7 END AS type,
@@ -23,29 +24,29 @@ SELECT n, at, (left(hookd.first_event_id(at)::text, 24) || lpad(to_hex(n), 12, '
        LATERAL (SELECT now() - interval '29 days' * (1 - n / ({attempts} / 2.0)) - interval '1 hour' AS at,
                        CASE WHEN n % 10 = 0 THEN 0 ELSE n % ({endpoints} / 2) END AS pair) place;
 
-CREATE TEMPORARY VIEW sent AS
+CREATE VIEW sent AS
 SELECT *, first_endpoint + second AS endpoint_id, 20 + n % 300 AS duration_ms,
        CASE WHEN failed THEN 'failed' ELSE 'succeeded' END AS outcome,
        CASE WHEN failed THEN 'dead' ELSE 'delivered' END AS status
   FROM made, (VALUES (0), (1)) pair (second);
 
 INSERT INTO hookd.events (event_id, occurred_at, kept, tenant, type, reference, idempotency_key, data)
-SELECT event_id, at, false, tenant, type, 'reference' || n, 'key' || n, '[]' FROM made;
+SELECT event_id, at, false, tenant, type, 'reference' || n, 'key' || n, '[]' FROM made WHERE {stored};
 
 INSERT INTO hookd.closed_deliveries (event_id, endpoint_id, closed_at, attempt_count, kept, tenant, type,
                                      status, reason)
 SELECT event_id, endpoint_id, at, 1, failed, tenant, type, status, CASE WHEN failed THEN 'exhausted' END
-  FROM sent;
+  FROM sent WHERE {stored};
 
 INSERT INTO hookd.attempts (event_id, endpoint_id, started_at, number, revision, duration_ms, kept,
                             response_truncated, tenant, trigger, guarantee, outcome)
 SELECT event_id, endpoint_id, at, 1, 1, duration_ms, false, false, tenant, 'scheduled', 'at_least_once', outcome
-  FROM sent;
+  FROM sent WHERE {stored};
 
 INSERT INTO hookd.tallies (at, measure, endpoint_ids, durations)
 SELECT date_trunc(CASE WHEN at < now() - interval '9 days' THEN 'day' ELSE 'hour' END, at), measure,
        array_agg(endpoint_id), array_agg(duration_ms) FILTER (WHERE measure = outcome)
-  FROM sent, unnest(ARRAY['routed', outcome, status]) AS measure GROUP BY 1, 2 ORDER BY 1;
+  FROM sent, unnest(ARRAY['routed', outcome, status]) AS measure WHERE {stored} GROUP BY 1, 2 ORDER BY 1;
 
 WITH waiting AS (
     INSERT INTO hookd.events (event_id, occurred_at, kept, tenant, type, data)
@@ -77,6 +78,3 @@ SELECT id, endpoint_id, event_id, 1, 2, 3, false, false, tenant, 'a.b', 'done', 
 
 INSERT INTO hookd.gaps (id, endpoint_id, tenant, since, until, missed)
 SELECT id, endpoint_id, tenant, at, at, (n % 10000 < 2)::integer FROM done WHERE n % 1000 < 2;
-
--- Left to the end of the session, it could vanish under the ANALYZE that follows.
-DROP TABLE made CASCADE;
