@@ -60,9 +60,12 @@ SELECT coalesce(bool_or(id = @source::uuid), false), count(*) > 0, max(copies) <
   FROM hookd_archive.source;
 
 -- name: open_day
--- The statement that makes a day's partitions, if it has none.
+-- The statements that make a day's partitions, if it has none. The statistics tell the planner that an endpoint has
+-- one tenant. Otherwise it expects few rows of a busy endpoint, and sorts them all for each page.
 SELECT string_agg(format('CREATE TABLE hookd_archive.%I PARTITION OF hookd_archive.%I FOR VALUES FROM (%L) TO (%L)',
                          parent || '_' || @day::text, parent, @day_low::text, @day_high::text), '; ')
+       || format('; CREATE STATISTICS hookd_archive.%I (dependencies) ON tenant, endpoint_id FROM hookd_archive.%I',
+                 'owners_' || @day, 'attempts_' || @day)
   FROM unnest('{events, attempts}'::text[]) AS parent
  WHERE to_regclass('hookd_archive.' || parent || '_' || @day) IS NULL
 HAVING count(*) > 0;
