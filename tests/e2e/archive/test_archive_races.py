@@ -131,3 +131,6 @@ def test_a_day_is_copied_again_if_the_archive_has_lost_it(hookd, database, archi
     archive.sql("UPDATE hookd_archive.source SET copies = 0")
     assert "has lost history" not in archive.move()
     assert (archive.events(), archive.events_left()) == (events, [])
+
+    archive.sql("UPDATE hookd_archive.source SET copies = 0")
+    assert "has lost history" in archive.move()
