@@ -30,24 +30,22 @@ CREATE CONSTRAINT TRIGGER raise_at_commit AFTER INSERT ON hookd.pending_fences D
     FOR EACH ROW EXECUTE FUNCTION hookd.raise_pending_fence();
 
 -- Each session of a daemon states its version. 0.1.0 states none, and is version 20.
-CREATE OR REPLACE FUNCTION hookd.admits(version integer) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN coalesce(version, 20) >= (SELECT oldest_daemon FROM hookd.versions);
-END $$;
+CREATE OR REPLACE FUNCTION hookd.admits(version integer, oldest_daemon integer) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN coalesce(version, 20) >= oldest_daemon;
 
 -- Refuses the daemon that calls it, if that is fenced off.
 CREATE OR REPLACE FUNCTION hookd.check_daemon() RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT hookd.admits(nullif(current_setting('hookd.version', true), '')::integer) THEN
-        PERFORM hookd.refuse(503, 'outdated_daemon',
-                             'this hookd is too old for a feature that is in use; upgrade it');
-    END IF;
+    PERFORM hookd.refuse(503, 'outdated_daemon', 'this hookd is too old for a feature that is in use; upgrade it')
+       FROM hookd.versions
+      WHERE NOT hookd.admits(nullif(current_setting('hookd.version', true), '')::integer, oldest_daemon);
     RETURN true;
 END $$;
 
 CREATE OR REPLACE FUNCTION hookd.fence() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    admitted boolean := hookd.check_daemon(); -- PERFORM would start one more statement in every claim
 BEGIN
-    PERFORM hookd.check_daemon();
     RETURN NULL;
 END $$;
 

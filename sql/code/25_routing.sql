@@ -97,26 +97,34 @@ RETURN CASE WHEN endpoint.wide
             ELSE hookd.subscribes(endpoint, type, channels) END
    AND (endpoint.filter_test IS NULL OR hookd.holds(endpoint.filter_test, hookd.filterable(data)) IS TRUE);
 
--- The endpoints that subscribe to an event's type and channels. The first half finds those with few
--- of either. The second finds the wide ones, or the one endpoint that a test event is for.
+-- The wide endpoints that subscribe to an event, or else the one endpoint that a test event is for. Few
+-- events need this, and as PL/pgSQL it adds little to the cost of starting the statement that stores them.
+CREATE OR REPLACE FUNCTION hookd.subscribers_by_id(tenant text, type text, channels text[], only_endpoint bigint)
+RETURNS TABLE (id bigint, paused interval, ordered boolean, filter_test jsonpath, seeks_items boolean)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ids constant bigint[] := CASE WHEN only_endpoint IS NOT NULL THEN ARRAY[only_endpoint] ELSE
+        hookd.wide_endpoints_wanting(tenant, type, channels, -9223372036854775807, 9223372036854775807) END;
+BEGIN
+    RETURN QUERY
+    SELECT e.* FROM unnest(ids) found (id),
+           LATERAL (SELECT e.id, hookd.time_paused(e), e.ordered, e.filter_test, e.filter_items IS NOT NULL
+                      FROM hookd.endpoints e
+                     WHERE e.id = found.id AND e.status NOT IN ('deleted', 'disabled') LIMIT 1) e;
+END $$;
+
+-- The endpoints that subscribe to an event's type and channels.
 CREATE OR REPLACE FUNCTION hookd.subscribers(tenant text, type text, channels text[], only_endpoint bigint)
-RETURNS TABLE (id bigint, paused interval, filter_test jsonpath, seeks_items boolean) LANGUAGE sql STABLE AS $$
-    SELECT e.id, hookd.time_paused(e), e.filter_test, e.filter_items IS NOT NULL FROM hookd.endpoints e
+RETURNS TABLE (id bigint, paused interval, ordered boolean, filter_test jsonpath, seeks_items boolean)
+LANGUAGE sql STABLE AS $$
+    SELECT e.id, hookd.time_paused(e), e.ordered, e.filter_test, e.filter_items IS NOT NULL FROM hookd.endpoints e
      WHERE e.tenant = subscribers.tenant AND NOT e.wide AND e.status <> 'deleted' AND e.status <> 'disabled'
        AND subscribers.only_endpoint IS NULL AND hookd.subscribes(e, subscribers.type, subscribers.channels)
      UNION ALL
-   (SELECT e.* FROM unnest(CASE WHEN subscribers.only_endpoint IS NOT NULL THEN ARRAY[subscribers.only_endpoint]
-                                ELSE hookd.wide_endpoints_wanting(subscribers.tenant, subscribers.type,
-                                                                  subscribers.channels,
-                                                                  -9223372036854775807, 9223372036854775807)
-                           END) found (id),
-           LATERAL (SELECT e.id, hookd.time_paused(e), e.filter_test, e.filter_items IS NOT NULL
-                      FROM hookd.endpoints e
-                     WHERE e.id = found.id AND e.status NOT IN ('deleted', 'disabled') LIMIT 1) e
-     -- OFFSET 0 has this decided first, so that a tenant with no wide endpoint pays for nothing above.
+   (SELECT * FROM hookd.subscribers_by_id(tenant, type, channels, only_endpoint)
+     -- OFFSET 0 has this decided first, so that a tenant with no wide endpoint does not pay for the call.
      WHERE subscribers.only_endpoint IS NOT NULL
-        OR (SELECT true FROM hookd.routes LIMIT 1)
-       AND (SELECT true FROM hookd.routes r WHERE r.tenant = subscribers.tenant LIMIT 1)
+        OR (SELECT true FROM hookd.routes r WHERE r.tenant = subscribers.tenant LIMIT 1)
     OFFSET 0)
 $$;
 
@@ -125,9 +133,9 @@ $$;
 -- OFFSET 0 keeps this a query of its own for each event. The data is then read, and its arrays searched,
 -- when an endpoint first needs that, and not again for the next endpoint.
 CREATE OR REPLACE FUNCTION hookd.route(tenant text, type text, channels text[], only_endpoint bigint, data bytea)
-RETURNS TABLE (id bigint, paused interval) LANGUAGE sql STABLE AS $$
+RETURNS TABLE (id bigint, paused interval, ordered boolean) LANGUAGE sql STABLE AS $$
     WITH event AS MATERIALIZED (SELECT hookd.filterable(data) AS document)
-    SELECT e.id, e.paused FROM hookd.subscribers(tenant, type, channels, only_endpoint) e
+    SELECT e.id, e.paused, e.ordered FROM hookd.subscribers(tenant, type, channels, only_endpoint) e
      WHERE e.filter_test IS NULL OR only_endpoint IS NOT NULL
         OR hookd.holds(e.filter_test, (SELECT document FROM event),
                        CASE WHEN e.seeks_items THEN (SELECT hookd.items_found(tenant, data, document) FROM event) END)

@@ -1,7 +1,9 @@
 -- Counting what happens to deliveries. A statement that does something countable appends a tally in
 -- its own transaction, which locks nothing. A job then folds the tallies into roll-ups.
+-- A tally counts its measure once for each of its `endpoint_ids`, and an accepted event for each of its `tenants`.
 
--- Triggers count the levels, so that no writer can forget to. This one is for what is rare: it counts
+-- Only hookd.store() and hookd.reopen() add to the queue, and they count what they add. Triggers count
+-- the other changes of a level, so that no writer can forget to. This one is for what is rare: it counts
 -- the row once under each measure that the trigger names.
 CREATE OR REPLACE FUNCTION hookd.tally_row() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
@@ -19,17 +21,6 @@ CREATE TRIGGER tally_dead_changed AFTER UPDATE OF status ON hookd.closed_deliver
 CREATE TRIGGER tally_late_success AFTER UPDATE OF status ON hookd.closed_deliveries FOR EACH ROW
     WHEN (OLD.status <> 'delivered' AND NEW.status = 'delivered')
     EXECUTE FUNCTION hookd.tally_row('reopened', 'delivered');
-
-CREATE OR REPLACE FUNCTION hookd.tally_queued() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO hookd.tallies (measure, endpoint_ids)
-    SELECT CASE WHEN trigger IS NULL THEN 'routed' ELSE 'reopened' END, array_agg(endpoint_id)
-      FROM added GROUP BY trigger IS NULL;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER tally_queued AFTER INSERT ON hookd.queue REFERENCING NEW TABLE AS added
-    FOR EACH STATEMENT EXECUTE FUNCTION hookd.tally_queued();
 
 -- Only a success removes a row that is still claimed.
 CREATE OR REPLACE FUNCTION hookd.tally_closed() RETURNS trigger LANGUAGE plpgsql AS $$

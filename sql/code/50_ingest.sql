@@ -89,7 +89,7 @@ BEGIN
         SELECT n.item, n.event_id, e.id AS endpoint_id, n.tenant, n.type, (given).occurred_at, e.paused,
                greatest(clock_timestamp(), (given).deliver_at + random() * interval '999 microseconds') AS due_at,
                (given).deliver_at, (given).ordering_key, n.ordering_position,
-               n.ordering_position IS NOT NULL AND (SELECT ordered FROM hookd.endpoints WHERE id = e.id) AS held
+               n.ordering_position IS NOT NULL AND e.ordered AS held
           FROM arrived n
           LEFT JOIN LATERAL hookd.route(n.tenant, n.type, (given).channels, (given).only_endpoint,
                                         payloads[n.item]) e ON true
@@ -102,8 +102,10 @@ BEGIN
                CASE WHEN held THEN ordering_key END, CASE WHEN held THEN ordering_position END
           FROM routed WHERE endpoint_id IS NOT NULL
     ), tallied AS (
-        INSERT INTO hookd.tallies (measure, tenants)
-        SELECT 'accepted', array_agg(tenant) FROM unnest(events) HAVING count(*) > 0
+        INSERT INTO hookd.tallies (measure, tenants, endpoint_ids)
+        SELECT 'routed', ARRAY(SELECT tenant FROM arrived),
+               ARRAY(SELECT endpoint_id FROM routed WHERE endpoint_id IS NOT NULL)
+         WHERE cardinality(events) > 0
     )
     SELECT item, event_id, count(endpoint_id)::integer, coalesce(occurred_at, accepted_at)
       FROM routed GROUP BY item, event_id, occurred_at;
@@ -155,7 +157,7 @@ BEGIN
     -- A first use can be visible and yet not be on the standby, as after a restart of the server. Only a
     -- transaction that has written something waits for the standby when it commits.
     IF repeats <> '{}' AND pg_current_xact_id_if_assigned() IS NULL THEN
-        INSERT INTO hookd.tallies (measure, tenants) VALUES ('accepted', '{}');
+        INSERT INTO hookd.tallies (measure, tenants) VALUES ('routed', '{}');
     END IF;
     RETURN QUERY SELECT item, event_id, coalesce((counts->event_id::text)::integer, deliveries, 0), occurred_at
                    FROM unnest(repeats);

@@ -102,6 +102,9 @@ BEGIN
                                             AND a.endpoint_id = endpoint), 0)
                         OFFSET 0) made (attempts)
         RETURNING tenant, endpoint_id, ordering_key
+    ), tallied AS (
+        INSERT INTO hookd.tallies (measure, endpoint_ids)
+        SELECT 'reopened', array_agg(endpoint_id) FROM queued HAVING count(*) > 0
     )
     SELECT count(*) AS count, min(tenant) AS tenant,
            array_agg(endpoint_id) FILTER (WHERE ordering_key IS NOT NULL) AS endpoints,

@@ -60,11 +60,10 @@ BEGIN
     IF too_dear THEN
         RETURN;
     END IF;
-    events := ARRAY(
-        SELECT (n.item, n.request, hookd.event_id(first_tick + n.item, n.bits), n.tenant, n.type, n.key,
-                n.given::json)::hookd.arrival
-          FROM unnest(requests, random, tenants, types, keys, fields)
-               WITH ORDINALITY n (request, bits, tenant, type, key, given, item));
+    FOR n IN 1..cardinality(tenants) LOOP
+        events[n] := (n, requests[n], hookd.event_id(first_tick + n, random[n]), tenants[n], types[n], keys[n],
+                      fields[n]::json)::hookd.arrival;
+    END LOOP;
     IF array_remove(keys, NULL) = '{}' THEN
         RETURN QUERY SELECT r.item, NULL::integer, NULL::integer, NULL::boolean, r.event_id, r.deliveries, r.occurred_at
                        FROM hookd.store(events, payloads) r;

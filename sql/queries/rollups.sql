@@ -10,7 +10,7 @@ SELECT FROM hookd.tallies LIMIT 1;
 -- microseconds the work took.
 SELECT hookd.retire_counts();
 WITH oldest AS (
-    SELECT ctid, coalesce(cardinality(endpoint_ids), cardinality(tenants)) AS size
+    SELECT ctid, greatest(cardinality(endpoint_ids), cardinality(tenants)) AS size
       FROM hookd.tallies LIMIT 100000
 ), taken AS (
     DELETE FROM hookd.tallies
@@ -47,8 +47,10 @@ WITH oldest AS (
 ), by_tenant AS (
     SELECT start, tenant,
            hookd.with_accepted(coalesce(sent.counts, hookd.no_counts()), coalesce(published.n, 0)) AS counts
-      FROM (SELECT start, hookd.counted_under(tenant, endpoint_id) AS tenant, hookd.total(counts) AS counts
-              FROM by_endpoint GROUP BY 1, 2) sent
+      FROM (SELECT start, CASE WHEN deleted_at IS NULL THEN tenant
+                               ELSE hookd.counted_under(tenant, endpoint_id) END AS tenant,
+                   hookd.total(counts) AS counts
+              FROM by_endpoint LEFT JOIN hookd.deleted_tenants USING (tenant) GROUP BY 1, 2) sent
       FULL JOIN (SELECT start, CASE WHEN at < deleted_at THEN hookd.former_name(tenant) ELSE tenant END AS tenant,
                         count(*) AS n
                    FROM (SELECT start, at, unnest(tenants) AS tenant FROM taken) entries

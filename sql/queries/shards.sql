@@ -27,7 +27,7 @@ WITH locks AS MATERIALIZED (
        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 ), admitted AS MATERIALIZED (
     SELECT pid FROM locks WHERE classid <> 1752132401 GROUP BY pid
-    HAVING hookd.admits(max(shard) FILTER (WHERE classid = 1752132404))
+    HAVING hookd.admits(max(shard) FILTER (WHERE classid = 1752132404), (SELECT oldest_daemon FROM hookd.versions))
 ), share AS MATERIALIZED (
     SELECT ((63 - count(*) FILTER (WHERE pid < pg_backend_pid()) + count(*)) / count(*))::integer AS shards
       FROM admitted HAVING hookd.check_daemon()

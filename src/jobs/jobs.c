@@ -27,7 +27,7 @@ static const struct job_type types[] = {
     {"partitions", open_days, HOUR, .slow = true},
     {"tenants' work", tenant_work_take_turn, 250 * MILLISECOND, tenant_work_stop},
     {"replays' progress", tenant_work_fold_outcomes, SECOND},
-    {"pulls' leases", pull_leases_step, 250 * MILLISECOND, pull_leases_stop},
+    {"pulls' leases", pull_leases_step, 500 * MILLISECOND, pull_leases_stop},
     {"alerts", alerts_raise, 250 * MILLISECOND},
     {"health", alerts_watch, MINUTE},
     {"mail", outbox_send, 500 * MILLISECOND, outbox_stop},

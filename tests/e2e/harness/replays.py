@@ -56,6 +56,9 @@ def fill_queue(database, endpoint, count, due="1 hour", unresolved=False):
            ), stored AS (
                INSERT INTO hookd.events (event_id, occurred_at, kept, tenant, type, data)
                SELECT event_id, now(), true, %(tenant)s, 'order.paid', '{}' FROM made
+           ), tallied AS (
+               INSERT INTO hookd.tallies (measure, endpoint_ids)
+               VALUES ('routed', array_fill(%(endpoint)s::bigint, ARRAY[%(count)s::integer]))
            )
            INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type,
                                     unresolved, attempt_count, sent_revision, sent_guarantee)

@@ -24,6 +24,10 @@ _PAUSED_ENDPOINTS = """
            false, false, false
       FROM generate_series(1, %s::integer) AS n"""
 _FALL_BEHIND = """
+    WITH tallied AS (
+        INSERT INTO hookd.tallies (measure, amount, endpoint_ids)
+        SELECT 'routed', %(each)s, array_agg(id) FROM hookd.endpoints WHERE id <= %(behind)s
+    )
     INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
     SELECT hookd.new_event_id(), id, now() - random() * interval '1 hour', now(), 2, tenant,
            'order.paid'

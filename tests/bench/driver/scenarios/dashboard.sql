@@ -55,6 +55,7 @@ WITH waiting AS (
 )
 INSERT INTO hookd.queue (event_id, endpoint_id, due_at, window_start, size, tenant, type)
 SELECT event_id, 3, clock_timestamp(), now(), 2, tenant, type FROM waiting;
+INSERT INTO hookd.tallies (measure, amount, endpoint_ids) VALUES ('routed', {backlog}, '{{3}}');
 
 -- What people have done: one portal link and one audit entry for every 50 events, and one of each other
 -- thing for every 500. Nine gaps in ten have been replayed.
