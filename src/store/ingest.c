@@ -8,6 +8,7 @@
 #include "policy/turns.h"
 #include "store/ingest_call.h"
 #include "store/ingest_linger.h"
+#include "store/ingest_tiers.h"
 
 /* Past either of these, the database is not keeping up, and requests are refused. */
 #define MAX_OPEN_BYTES (64 * MIB)
@@ -18,43 +19,8 @@
 #define LITTLE MIB
 #define MAX_OPEN_BYTES_FOR_LITTLE (MAX_OPEN_BYTES + 8 * MIB)
 
-/* A shared commit takes no more requests once their estimates add up to this. */
-#define SHARED_BUDGET (25 * MILLISECOND)
-
-/* How long a request goes on trying while an open transaction holds its key. */
-#define BLOCKED_PATIENCE (10 * SECOND)
-
 /* With the keyring's four seconds, this stays under the grace in sql/code/76_erasures.sql. */
 #define KEY_TRUSTED_FOR (SECOND / 2)
-
-/* Requests are parted by cost, so that none waits behind one that is far dearer. */
-enum tier_id {
-    TIER_SHARED,
-    TIER_QUICK,
-    TIER_BULK,
-    TIER_LONG,
-    TIER_COUNT
-};
-
-static const struct tier_rules {
-    const char *purpose;
-    unsigned connections;
-    usec most_cost;  /* of one request, by its estimate */
-    usec time_limit; /* a request that takes longer is rolled back, and moves to the next tier */
-    usec lock_wait;  /* a request that waits longer for a lock gives others a turn */
-    usec deadline;   /* for the database to answer at all */
-    usec patience;   /* for a request to get its turn */
-} tier_rules[TIER_COUNT] = {
-    [TIER_SHARED] = {"ingest", 1, .most_cost = SHARED_BUDGET / 4, .deadline = 5 * SECOND,
-                     .patience = 5 * SECOND / 2},
-    [TIER_QUICK] = {"quick ingest", 3, .most_cost = 100 * MILLISECOND, .time_limit = SECOND / 2,
-                    .lock_wait = 25 * MILLISECOND, .deadline = 10 * SECOND,
-                    .patience = 10 * SECOND},
-    [TIER_BULK] = {"bulk ingest", 2, .most_cost = SECOND, .time_limit = 4 * SECOND,
-                   .lock_wait = SECOND / 2, .deadline = 10 * SECOND, .patience = 20 * SECOND},
-    [TIER_LONG] = {"long ingest", 2, .most_cost = NEVER, .time_limit = 48 * SECOND,
-                   .lock_wait = BLOCKED_PATIENCE, .deadline = MINUTE, .patience = MINUTE},
-};
 
 struct tier {
     const struct tier_rules *rules;
@@ -129,20 +95,12 @@ static void refuse(struct ingest *ingest, struct submission *submission)
     finish(ingest, submission, NULL, &err);
 }
 
-/* Nothing stops a shared commit that runs long, so that tier goes by the worst case. */
 static enum tier_id tier_for(const struct submission *submission,
                              const struct ingest_estimate *estimate)
 {
-    usec cost = estimate->likely +
-                (submission->look_closely ? ingest_cost_of_comparing(submission->bytes) : 0);
-    enum tier_id id = MAX(submission->lowest_tier, TIER_QUICK);
+    usec comparing = submission->look_closely ? ingest_cost_of_comparing(submission->bytes) : 0;
 
-    if (submission->lowest_tier == TIER_SHARED &&
-        estimate->most <= tier_rules[TIER_SHARED].most_cost)
-        return TIER_SHARED;
-    while (cost > tier_rules[id].most_cost)
-        id++;
-    return id;
+    return tier_choose(submission->lowest_tier, estimate->likely + comparing, estimate->most);
 }
 
 /* How much longer the tier's next commit should wait for more requests. */
@@ -257,35 +215,23 @@ static void line_up_misjudged(struct batch *batch)
         line_up(batch->ingest, submission, batch->tier_id + (++submission->misjudged > 1));
 }
 
-static bool ran_out_of_time(const struct db_result *result)
-{
-    return strcmp(result->sqlstate, "57014") == 0;
-}
-
-/* A time-out, a deadlock or an error that nobody foresaw may be the doing of another request. */
-static bool may_work_apart(const struct db_result *result)
-{
-    return result->status == DB_REJECTED &&
-           (result->error.kind != ERROR_UNAVAILABLE || ran_out_of_time(result) ||
-            span_starts_with(span_of(result->sqlstate), "40"));
-}
-
 static void handle_failure(const struct batch *batch, struct submission *submission,
                            const struct db_result *result)
 {
     struct ingest *ingest = batch->ingest;
+    enum ingest_failure failure = ingest_call_failure(result);
     struct error err = result->error;
 
-    if (result->status == DB_UNKNOWN) {
+    if (failure == INGEST_UNKNOWN) {
         error_set_code(&err, ERROR_UNAVAILABLE, "outcome_unknown",
                        "the database stopped answering, and may or may not have stored this; "
                        "sending it again with the same idempotency_key is safe");
         finish(ingest, submission, NULL, &err);
-    } else if (strcmp(result->sqlstate, "55P03") == 0) {
+    } else if (failure == INGEST_BLOCKED) {
         retry_blocked(ingest, submission, batch->started);
-    } else if (ran_out_of_time(result) && batch->tier_id != TIER_LONG) {
+    } else if (failure == INGEST_TOO_SLOW && batch->tier_id != TIER_LONG) {
         line_up(ingest, submission, batch->tier_id + 1);
-    } else if (may_work_apart(result) && !ran_out_of_time(result) && !submission->look_closely) {
+    } else if (failure == INGEST_MAY_WORK_APART && !submission->look_closely) {
         line_up_for_close_look(ingest, submission);
     } else {
         finish(ingest, submission, NULL, &err);

@@ -203,6 +203,21 @@ struct receipt *ingest_call_read(const struct db_result *result, const json_t *r
     return NULL;
 }
 
+enum ingest_failure ingest_call_failure(const struct db_result *result)
+{
+    if (result->status == DB_UNKNOWN)
+        return INGEST_UNKNOWN;
+    if (strcmp(result->sqlstate, "55P03") == 0)
+        return INGEST_BLOCKED;
+    if (strcmp(result->sqlstate, "57014") == 0)
+        return INGEST_TOO_SLOW;
+
+    bool rolled_back = span_starts_with(span_of(result->sqlstate), "40");
+    if (result->status == DB_REJECTED && (result->error.kind != ERROR_UNAVAILABLE || rolled_back))
+        return INGEST_MAY_WORK_APART;
+    return INGEST_UNAVAILABLE;
+}
+
 bool ingest_call_read_work(const struct db_result *result, const json_t *requests,
                            struct work_rows *out)
 {

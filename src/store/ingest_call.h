@@ -30,9 +30,19 @@ struct db_call *ingest_call_new(const json_t *requests, const struct ingest_cost
 struct receipt *ingest_call_read(const struct db_result *result, const json_t *requests,
                                  struct ingest_costs *costs);
 
+enum ingest_failure {
+    INGEST_UNKNOWN,        /* the call may have been committed */
+    INGEST_BLOCKED,        /* by a held key or a lock */
+    INGEST_TOO_SLOW,       /* it ran into its time limit */
+    INGEST_MAY_WORK_APART, /* a deadlock or an unforeseen error, perhaps due to another request */
+    INGEST_UNAVAILABLE,    /* the database takes no events now */
+};
+
+/* Why a call is not known to be committed. */
+enum ingest_failure ingest_call_failure(const struct db_result *result);
+
 /* Gives the deliveries of a call that was committed. False if they are too many, or if any is held
- * for its ordering key.
- */
+ * for its ordering key. */
 bool ingest_call_read_work(const struct db_result *result, const json_t *requests,
                            struct work_rows *out);
 
