@@ -15,6 +15,7 @@ SELECT n + 1, 't' || n / 100, CASE WHEN n % 1000 = 2 THEN 'paused' ELSE 'active'
 UPDATE hookd.endpoint_health SET failures = 1, failing_since = now() WHERE endpoint_id % 100 = 50;
 
 -- archive.sql reads `made` and `sent` too, and stores what is not stored here.
+-- Nothing here is temporary, since it could then vanish under the ANALYZE that follows.
 CREATE UNLOGGED TABLE made AS
 SELECT n, at, (left(hookd.first_event_id(at)::text, 24) || lpad(to_hex(n), 12, '0'))::uuid AS event_id,
        pair * 2 + 1 AS first_endpoint, 't' || pair / 50 AS tenant,
@@ -59,7 +60,7 @@ INSERT INTO hookd.tallies (measure, amount, endpoint_ids) VALUES ('routed', {bac
 
 -- What people have done: one portal link and one audit entry for every 50 events, and one of each other
 -- thing for every 500. Nine gaps in ten have been replayed.
-CREATE TEMPORARY VIEW done AS
+CREATE VIEW done AS
 SELECT n, at, event_id, tenant, first_endpoint AS endpoint_id, hookd.first_id(at) + n % 1048576 AS id
   FROM made WHERE n % 100 IN (0, 1);
 
