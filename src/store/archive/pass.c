@@ -86,7 +86,9 @@ bool pass_alter_archive(struct archive_pass *pass, const struct sql_query *query
     if (!pass->has_row)
         return true;
 
-    char *script = mem_strdup(db_read_text(&pass->archive.row));
+    /* Readers queue behind a statement that waits for a backup, and must not run out of time. */
+    char *script =
+        mem_printf("SET LOCAL lock_timeout = '1500ms'; %s", db_read_text(&pass->archive.row));
     bool ok = db_dialogue_run_script(&pass->archive, script) || blame_archive(pass);
     free(script);
     return ok;

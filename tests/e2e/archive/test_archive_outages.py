@@ -5,6 +5,7 @@ import os
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from harness import ADMIN_KEY, Publisher, SmallDisk, run_hookd, wait_until
@@ -74,6 +75,20 @@ def test_an_archive_that_hangs_holds_up_nothing_else(
         assert not any(each.done() for each in reads)
         proxy.restore()
         assert {each.result().status for each in reads} <= {200, 503}
+
+
+def test_a_backup_of_the_archive_holds_up_moving_but_not_reading(hookd, api, database, archive):
+    old = api.publish()
+    archive.move()
+    accept_old(database, 1, days=9)
+    with psycopg.connect(archive.url) as backup:
+        backup.execute("LOCK hookd_archive.events IN ACCESS SHARE MODE")
+        hookd.restart(archive_after="3d")
+        blocked = "SELECT 1 FROM pg_stat_activity WHERE %s = ANY (pg_blocking_pids(pid))"
+        wait_until(lambda: archive.sql(blocked, [backup.info.backend_pid]))
+        api.get(f"/v1/events/{old}").expect(200)
+        hookd.wait_for_log("lock timeout")
+    wait_until(lambda: not archive.events_left())
 
 
 @pytest.mark.skipif(bool(GIVEN_URL), reason="the disk of a given archive cannot be filled")
