@@ -130,8 +130,10 @@ bool scan_member(struct span *rest, struct span *key, struct span *value)
 
 struct span scan_find_member(struct span object, const char *name)
 {
+    const struct span wanted = {name, strlen(name)};
+
     for (struct span key, value; scan_member(&object, &key, &value);) {
-        if (span_is((struct span){key.data + 1, key.size - 2}, name))
+        if (span_equal((struct span){key.data + 1, key.size - 2}, wanted))
             return value;
     }
     return span_of(NULL);

@@ -276,7 +276,8 @@ NET_TEST(an_idle_connection_that_is_closed_leaves_the_loop_at_rest)
     for (unsigned i = 1; i <= 2; i++) {
         assert_status(rig_post(rig), 200, 1);
         assert_int_equal(rig->receiver.accepted, i);
-        connection_close(LIST_ITEM(rig->receiver.connections.first, struct connection, link));
+        assert_int_equal(rig->receiver.connections.count, 1);
+        connection_close(LIST_TAKE(&rig->receiver.connections, struct connection, link));
         assert_loop_rests(rig);
     }
 }
