@@ -30,6 +30,22 @@ def statistics_of(hookd, database, columns, table="queue"):
          WHERE relid = 'hookd.{table}'::regclass""")
 
 
+def leave_out_the_order_by_lag(database):
+    """That job steps through the claims' index by the clock, whatever else happens."""
+    database.sql("""CREATE OR REPLACE FUNCTION hookd.store_lags(most integer) RETURNS void
+                    LANGUAGE sql AS 'SELECT'""")
+
+
+def wait_for_the_scans_at_start(hookd, database):
+    """The full scan follows the first at once, and reads whatever has been queued by then."""
+    hookd.wait_for_log("serving 64 of 64 shards")
+    at_rest = """SELECT bool_and(state = 'idle' AND state_change < now() - interval '100 ms')
+                        AND bool_or(query NOT LIKE '%%set_config%%')
+                   FROM pg_stat_activity
+                  WHERE datname = current_database() AND application_name = %s"""
+    wait_until(lambda: database.value(at_rest, ["hookd chores"]), "the end of the scans")
+
+
 def test_a_long_transaction_is_found_when_it_commits(api, database, receiver):
     api.create_endpoint(receiver.url)
     with database.connect() as slow:
@@ -183,9 +199,7 @@ def test_many_open_breakers_cost_few_queries(hookd, api, database, receiver):
                        SET failures = 10, distress = 10, failing_since = now(), probe_gap = '1 min',
                            next_probe_at = now() + '1 min'""")
     database.sql(PUBLISH, [None])
-    # The order by lag is one query, but it steps through the same index once for each endpoint.
-    database.sql("""CREATE OR REPLACE FUNCTION hookd.store_lags(most integer) RETURNS void
-                    LANGUAGE sql AS 'SELECT'""")
+    leave_out_the_order_by_lag(database)
     started = time.monotonic()
 
     hookd.start()
@@ -205,6 +219,8 @@ def test_a_queue_analysed_while_empty_is_not_scanned_once_full(
     hookd, api, database, start_receiver, history
 ):
     backlog, count = 20_000, 300
+    leave_out_the_order_by_lag(database)
+    wait_for_the_scans_at_start(hookd, database)
     database.sql("ALTER TABLE hookd.queue SET (autovacuum_enabled = off)")
     receiver, hung, limited = start_receiver(), start_receiver(HOLD), start_receiver(500)
     api.create_endpoint(receiver.url, retry_schedule=["10ms"])
