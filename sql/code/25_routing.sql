@@ -99,9 +99,10 @@ RETURN CASE WHEN endpoint.wide
 
 -- The wide endpoints that subscribe to an event, or else the one endpoint that a test event is for. Few
 -- events need this, and as PL/pgSQL it adds little to the cost of starting the statement that stores them.
+-- Without ROWS 1, that statement would set up a hash table for a thousand rows at each start.
 CREATE OR REPLACE FUNCTION hookd.subscribers_by_id(tenant text, type text, channels text[], only_endpoint bigint)
 RETURNS TABLE (id bigint, paused interval, ordered boolean, filter_test jsonpath, seeks_items boolean)
-LANGUAGE plpgsql STABLE AS $$
+LANGUAGE plpgsql STABLE ROWS 1 AS $$
 DECLARE
     ids constant bigint[] := CASE WHEN only_endpoint IS NOT NULL THEN ARRAY[only_endpoint] ELSE
         hookd.wide_endpoints_wanting(tenant, type, channels, -9223372036854775807, 9223372036854775807) END;
