@@ -935,6 +935,7 @@ CREATE TABLE hookd.turns (
     id          bigint NOT NULL GENERATED ALWAYS AS IDENTITY,
     due_at      timestamptz NOT NULL,
     rests_until timestamptz,
+    slow_until  timestamptz,
     tenant      text COLLATE "C" NOT NULL,
     PRIMARY KEY (id)
 ) WITH (vacuum_truncate=off, autovacuum_vacuum_scale_factor=0, autovacuum_vacuum_threshold=5000);

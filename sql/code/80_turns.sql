@@ -3,6 +3,10 @@
 -- A tenant's work is its follow-ups and the parts of its replays. A turn is one transaction of about
 -- 10 ms for one tenant. The tenant then rests in proportion to the time that the turn really took and
 -- to the number of tenants in line. The line is a table, so the rule holds over any number of daemons.
+--
+-- A turn cannot end within an event, and a filter may take seconds to read one. A tenant whose turn ran
+-- long counts as slow for a minute, and only one slow tenant works at a time. Each daemon can run two
+-- turns at once, so slow tenants leave room for the others.
 
 -- Takes one step of a follow-up that the caller has locked, and gives when the next is due; NULL if the
 -- work is done. Each kind's function takes the row and gives it back, with that time as its due_at.
@@ -117,12 +121,30 @@ BEGIN
                     LIMIT 50) line) END;
 END $$;
 
+-- Works for the tenant if it may work now, and gives back its row with the times that then hold.
+CREATE OR REPLACE FUNCTION hookd.use_turn(INOUT turn hookd.turns, concurrency integer, OUT trouble text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF turn.rests_until > now() THEN
+        RETURN;
+    END IF;
+    IF (CASE WHEN turn.slow_until > now() THEN NOT pg_try_advisory_xact_lock(1752132416, 0) END) THEN
+        turn.rests_until := now() + interval '100 ms';
+        RETURN;
+    END IF;
+    SELECT * INTO turn.rests_until, trouble FROM hookd.work_for(turn.tenant, concurrency);
+    IF clock_timestamp() - now() > '250 ms' THEN -- LONG_STEP in the daemon
+        turn.slow_until := turn.rests_until + interval '1 minute';
+    END IF;
+END $$;
+
 -- The job's step: the turn of the tenant that is first in line. `wait` is the time until the next turn,
 -- or NULL if nobody has work. `concurrency` is the setting's.
 CREATE OR REPLACE FUNCTION hookd.take_turn(concurrency integer, OUT wait interval, OUT trouble text)
 LANGUAGE plpgsql AS $$
 DECLARE
     turn hookd.turns;
+    used record;
 BEGIN
     SELECT * INTO turn FROM hookd.turns WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED;
     IF FOUND AND NOT pg_try_advisory_xact_lock(1752132414, hashtext(turn.tenant)) THEN
@@ -133,14 +155,14 @@ BEGIN
         WITH taken AS (
             DELETE FROM hookd.turns WHERE ctid = ANY (ARRAY(
                 SELECT ctid FROM hookd.turns WHERE tenant = turn.tenant FOR UPDATE SKIP LOCKED))
-            RETURNING rests_until
+            RETURNING rests_until, slow_until
         )
-        SELECT max(rests_until) INTO turn.rests_until FROM taken;
-        IF turn.rests_until IS NULL OR turn.rests_until <= now() THEN
-            SELECT * INTO turn.rests_until, trouble FROM hookd.work_for(turn.tenant, concurrency);
-        END IF;
-        INSERT INTO hookd.turns (due_at, rests_until, tenant)
-        SELECT greatest(next_at, turn.rests_until), turn.rests_until, turn.tenant
+        SELECT max(rests_until), max(slow_until) INTO turn.rests_until, turn.slow_until FROM taken;
+        used := hookd.use_turn(turn, concurrency);
+        turn := used.turn;
+        trouble := used.trouble;
+        INSERT INTO hookd.turns (due_at, rests_until, slow_until, tenant)
+        SELECT greatest(next_at, turn.rests_until), turn.rests_until, turn.slow_until, turn.tenant
           FROM least((SELECT min(due_at) FROM hookd.follow_ups WHERE tenant = turn.tenant),
                      (SELECT min(due_at) FROM hookd.replay_parts WHERE tenant = turn.tenant)) AS next_at
          WHERE isfinite(next_at);

@@ -25,6 +25,7 @@ CREATE TABLE hookd.turns (
     id          bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY,
     due_at      timestamptz NOT NULL,
     rests_until timestamptz, -- pays for its last turn
+    slow_until  timestamptz, -- set by a turn that ran long
     tenant      text COLLATE "C" NOT NULL
 ) WITH (vacuum_truncate = off, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 CREATE INDEX turns_due ON hookd.turns (due_at);

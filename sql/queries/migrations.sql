@@ -3,10 +3,10 @@
 -- Daemons of different releases share a database, so these classes of advisory lock never change:
 --
 --   1752132400  migrating               1752132410  an encryption key   1752132415  writing the archive
---   1752132401  a shard's owner         1752132411  alerts              1752132425  ordering keys
---   1752132402  a live dispatcher       1752132412  roll-ups            1752132431  storing lags
---   1752132403  reopening deliveries    1752132413  history             1752132499  a quick session
---   1752132404  a dispatcher's version  1752132414  a tenant's turn
+--   1752132401  a shard's owner         1752132411  alerts              1752132416  a slow tenant's turn
+--   1752132402  a live dispatcher       1752132412  roll-ups            1752132425  ordering keys
+--   1752132403  reopening deliveries    1752132413  history             1752132431  storing lags
+--   1752132404  a dispatcher's version  1752132414  a tenant's turn     1752132499  a quick session
 
 -- name: inspect_server
 SELECT current_setting('server_version_num')::integer, current_setting('server_encoding'),

@@ -72,26 +72,51 @@ def test_a_tenant_with_little_work_passes_one_with_much(hookd, api, receiver, da
     assert read(api, job)["skipped"] < 100_000
 
 
-def test_an_event_that_is_slow_to_filter_holds_up_no_other_tenant(hookd, api, receiver, database):
-    slow, other = hookd.client(tenant="slow"), api.create_endpoint(receiver.url)
-    filtered = slow.create_endpoint(receiver.url, filter={"/n": 2})
-    slow.publish({"n": 1})
-    slow.change_endpoint(filtered, filter={"/n": 1})
-    make_missed(api, other, 3)
+READERS = """SELECT pid FROM pg_stat_activity
+              WHERE datname = current_database() AND wait_event = 'PgSleep'
+                AND application_name = 'hookd jobs'"""
+
+
+def start_slow_replays(hookd, receiver, database, tenants, seconds):
+    """Each tenant replays one event for each of `seconds`, which its filter takes to read it."""
     database.sql(
         """CREATE OR REPLACE FUNCTION hookd.filterable(data bytea) RETURNS jsonb LANGUAGE sql AS $$
-               SELECT pg_sleep(3600) WHERE current_setting('application_name') = 'hookd jobs';
+               SELECT pg_sleep((convert_from(data, 'UTF8')::json->>'seconds')::float)
+                WHERE current_setting('application_name') = 'hookd jobs';
                SELECT convert_from(data, 'UTF8')::jsonb
            $$"""
     )
-    reading = """SELECT pid FROM pg_stat_activity
-                  WHERE datname = current_database() AND wait_event = 'PgSleep'
-                    AND application_name = 'hookd jobs'"""
-    start(slow, filtered, select="missed")
-    reader = wait_until(lambda: database.sql(reading))
+    for tenant in tenants:
+        slow = hookd.client(tenant=tenant)
+        filtered = slow.create_endpoint(receiver.url, filter={"/n": 2})
+        for each in seconds:
+            slow.publish({"n": 1, "seconds": each})
+        slow.change_endpoint(filtered, filter={"/n": 1})
+        start(slow, filtered, select="missed")
+
+
+def test_an_event_that_is_slow_to_filter_holds_up_no_other_tenant(hookd, api, receiver, database):
+    other = api.create_endpoint(receiver.url)
+    make_missed(api, other, 3)
+    start_slow_replays(hookd, receiver, database, ["slow"], [3600])
+    reader = wait_until(lambda: database.sql(READERS))
 
     assert run(api, other) == (3, 3, 0)
-    assert database.sql(reading) == reader
+    assert database.sql(READERS) == reader
+
+
+def test_many_slow_tenants_leave_room_for_the_others(hookd, api, receiver, database):
+    other = api.create_endpoint(receiver.url)
+    make_missed(api, other, 3)
+    start_slow_replays(hookd, receiver, database, ["a", "b", "c"], [0.3, 3600])
+    slow = "SELECT count(DISTINCT tenant) = 3 FROM hookd.turns WHERE slow_until IS NOT NULL"
+    wait_until(lambda: database.value(slow))
+    # A tenant gets a new row each time that it comes first in line, so one has been turned away.
+    newest = database.value("SELECT max(id) FROM hookd.turns")
+    wait_until(lambda: database.value("SELECT max(id) FROM hookd.turns") > newest + 3)
+
+    assert run(api, other) == (3, 3, 0)
+    assert len(database.sql(READERS)) == 1
 
 
 def test_a_bad_row_stops_only_its_own_part(hookd, api, start_receiver, database):
