@@ -51,8 +51,9 @@ static int run(int argc, char **argv)
 }
 
 /* jemalloc reads this. With one arena, memory that a thread has freed serves the loop too. Pages
- * that stay unused for a second go back to the system. */
-const char *malloc_conf = "narenas:1,dirty_decay_ms:1000";
+ * that stay unused for a second go back to the system. By default a block of over 8 MiB would go
+ * back at once, and the loop would stall on page faults for each copy of a large event. */
+const char *malloc_conf = "narenas:1,dirty_decay_ms:1000,oversize_threshold:0";
 
 int main(int argc, char **argv)
 {
