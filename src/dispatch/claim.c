@@ -3,13 +3,14 @@
 #include "base/mem.h"
 
 /* Opening a plain connection holds up the loop for 0.2 ms, and a TLS handshake for 1 to 5 ms.
- * Everyone else waits meanwhile, so a round opens 50 of the one or 4 of the other. */
+ * Everyone else waits meanwhile, so a round opens 50 of the one or 4 of the other, and a
+ * quarter more for endpoints that are answering. */
 enum {
     PLAIN_EFFORT = 2,
     TLS_EFFORT = 25
 };
 
-static const struct round_limits limits = {.requests = 500, .effort = 100};
+static const struct round_limits limits = {.requests = 500, .effort = 100, .spare_effort = 25};
 
 /* A backlog on this few endpoints is limited only by how often they are claimed for. */
 enum {
@@ -121,8 +122,9 @@ static struct claim_request *make_request(const struct claimer *claimer, int64_t
 
 bool claimer_add(struct claimer *claimer, struct round_call *round, unsigned most)
 {
-    const struct round_limits allowed = {MIN(most, limits.requests), limits.effort};
+    struct round_limits allowed = limits;
 
+    allowed.requests = MIN(most, limits.requests);
     sender_begin_plan(claimer->sender);
 
     struct lanes_plan plan =

@@ -22,13 +22,13 @@ struct fair_tenant {
         struct heap wanting;
         struct heap_node turn;
         struct fair_tenant *tenant;
-    } queues[STANDINGS];
+    } queues[FAIR_LINES];
 };
 
 void fair_free(struct fair *fair)
 {
     assert(fair->tenants.count == 0);
-    for (int i = 0; i < STANDINGS; i++)
+    for (int i = 0; i < FAIR_LINES; i++)
         heap_free(&fair->turns[i]);
     map_free(&fair->tenants);
 }
@@ -41,7 +41,7 @@ void fair_join(struct fair *fair, struct fair_member *member, const char *tenant
     if (!found) {
         found = NEW(struct fair_tenant);
         found->name = mem_strdup(tenant);
-        for (int i = 0; i < STANDINGS; i++)
+        for (int i = 0; i < FAIR_LINES; i++)
             found->queues[i].tenant = found;
         map_insert(&fair->tenants, &found->entry, span_of(found->name));
     }
@@ -56,11 +56,11 @@ void fair_leave(struct fair *fair, struct fair_member *member)
     if (!tenant)
         return;
     assert(member->held == 0);
-    fair_set(fair, member, member->standing, 0, false);
+    fair_set(fair, member, member->standing, 0, WANT_NOTHING);
     member->tenant = NULL;
     if (--tenant->members > 0)
         return;
-    for (int i = 0; i < STANDINGS; i++)
+    for (int i = 0; i < FAIR_LINES; i++)
         heap_free(&tenant->queues[i].wanting);
     map_remove(&fair->tenants, &tenant->entry);
     free(tenant->name);
@@ -77,11 +77,13 @@ static void line_up(struct heap *heap, struct heap_node *node, bool wants, unsig
 }
 
 void fair_set(struct fair *fair, struct fair_member *member, enum standing standing, unsigned held,
-              bool wants)
+              enum want want)
 {
     struct fair_tenant *tenant = member->tenant;
+    struct queue *unconnected = &tenant->queues[FAIR_CONNECTION_LINE];
+    struct queue *own = want == WANT_CONNECTION ? unconnected : &tenant->queues[standing];
 
-    line_up(&tenant->queues[standing].wanting, &member->turn, wants, held);
+    line_up(&own->wanting, &member->turn, want != WANT_NOTHING, held);
     for (enum standing i = 0; i < STANDINGS; i++) {
         unsigned before = i <= member->standing ? member->held : 0;
         unsigned after = i <= standing ? held : 0;
@@ -91,6 +93,8 @@ void fair_set(struct fair *fair, struct fair_member *member, enum standing stand
         tenant->held[i] += after - before;
         line_up(&fair->turns[i], &queue->turn, queue->wanting.count > 0, tenant->held[i]);
     }
+    line_up(&fair->turns[FAIR_CONNECTION_LINE], &unconnected->turn, unconnected->wanting.count > 0,
+            tenant->held[STANDING_ANSWERING]);
     member->standing = standing;
     member->held = held;
 }
@@ -134,9 +138,17 @@ static struct queue *first_in_line(struct fair *fair, enum standing standing)
     return NULL;
 }
 
-struct fair_member *fair_next(struct fair *fair)
+static struct fair_member *first_of(const struct queue *queue)
 {
-    struct fair_member *best = NULL;
+    return CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
+}
+
+struct fair_member *fair_next(struct fair *fair, bool may_connect)
+{
+    struct heap_node *unconnected = heap_top(&fair->turns[FAIR_CONNECTION_LINE]);
+    /* It wins a tie, since it has been passed over before. */
+    struct fair_member *best =
+        may_connect && unconnected ? first_of(CONTAINER_OF(unconnected, struct queue, turn)) : NULL;
 
     for (enum standing i = 0; i < STANDINGS; i++) {
         struct queue *queue = first_in_line(fair, i);
@@ -144,14 +156,18 @@ struct fair_member *fair_next(struct fair *fair)
         if (!queue)
             continue;
 
-        struct fair_member *member =
-            CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
+        struct fair_member *member = first_of(queue);
         unsigned tenant_holds = member->tenant->held[STANDING_ANSWERING];
         if (!best || tenant_holds < best->tenant->held[STANDING_ANSWERING] ||
             (tenant_holds == best->tenant->held[STANDING_ANSWERING] && member->held < best->held))
             best = member;
     }
     return best;
+}
+
+bool fair_has_slot_for(const struct fair *fair, const struct fair_member *member)
+{
+    return may_take(fair, member->tenant, member->standing, share);
 }
 
 bool fair_has_reserve_for(const struct fair *fair, const struct fair_member *member)

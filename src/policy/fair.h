@@ -2,7 +2,10 @@
  *
  * Tenants take turns, then a tenant's endpoints; whoever holds least goes first. Two rules keep
  * room for those who come later. Endpoints of one standing and worse may together hold only a share
- * of the slots. And a tenant takes a slot only while it holds less than four times what is left. */
+ * of the slots. And a tenant takes a slot only while it holds less than four times what is left.
+ *
+ * Endpoints that also need a new connection take turns in a line of their own, which costs nothing
+ * while no connection may be opened. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,11 +23,23 @@ enum standing {
     STANDINGS,
 };
 
+enum want {
+    WANT_NOTHING,
+    WANT_SLOT,
+    WANT_CONNECTION, /* and a slot */
+};
+
+/* A line for each standing, and then the one for connections. */
+enum {
+    FAIR_CONNECTION_LINE = STANDINGS,
+    FAIR_LINES
+};
+
 /* Zeroed but for `capacity`. */
 struct fair {
     unsigned capacity;
     unsigned held[STANDINGS]; /* by endpoints of this standing or worse */
-    struct heap turns[STANDINGS];
+    struct heap turns[FAIR_LINES];
     struct map tenants;
 };
 
@@ -44,12 +59,15 @@ void fair_join(struct fair *fair, struct fair_member *member, const char *tenant
 /* The member must hold nothing. Does nothing if it never joined. */
 void fair_leave(struct fair *fair, struct fair_member *member);
 
-/* Says all about a member: its standing, the slots it holds, and whether it wants another. */
+/* Says all about a member: its standing, the slots it holds, and what it wants. */
 void fair_set(struct fair *fair, struct fair_member *member, enum standing standing, unsigned held,
-              bool wants);
+              enum want want);
 
-/* The member to be given a slot; NULL if none wants one, or none may have one. */
-struct fair_member *fair_next(struct fair *fair);
+/* The member to be given a slot; NULL if none wants one, or none may have one. If `may_connect`,
+ * it may instead be a member that wants a connection, whether or not there is a slot for that. */
+struct fair_member *fair_next(struct fair *fair, bool may_connect);
+
+bool fair_has_slot_for(const struct fair *fair, const struct fair_member *member);
 
 /* Whether the member could have a slot if the shares included their reserve. The caller decides
  * who gets that. */

@@ -6,6 +6,12 @@
 /* How long an entry that was let into the reserve has to answer before the next is let in. */
 #define TRIAL (100 * MILLISECOND)
 
+/* So many of the entries that wait for a connection are checked in a round, for one that has come
+ * free. Checking all of a large crowd would fill the loop. */
+enum {
+    CHECKS_IN_A_ROUND = 250
+};
+
 void scheduler_free(struct scheduler *scheduler)
 {
     fair_free(&scheduler->fair);
@@ -20,6 +26,7 @@ void scheduler_join(struct scheduler *scheduler, struct scheduler_entry *entry, 
 void scheduler_leave(struct scheduler *scheduler, struct scheduler_entry *entry)
 {
     list_remove(&entry->in_round);
+    list_remove(&entry->in_unconnected);
     list_remove(&entry->arrival);
     if (scheduler->on_trial == entry)
         scheduler->on_trial = NULL;
@@ -43,8 +50,11 @@ static void file(struct scheduler *scheduler, struct scheduler_entry *entry, boo
     enum standing standing = standing_of(&entry->throttle, now);
     unsigned held = entry->holding + entry->granted * entry->grant_cost;
     bool wanted = entry->member.turn.heap != NULL;
+    enum want want = entry->in_unconnected.list ? WANT_CONNECTION : WANT_SLOT;
 
-    fair_set(&scheduler->fair, &entry->member, standing, held, wants);
+    fair_set(&scheduler->fair, &entry->member, standing, held, wants ? want : WANT_NOTHING);
+    if (!wants)
+        list_remove(&entry->in_unconnected);
     if (!wants || held > 0 || standing == STANDING_FAILING) {
         list_remove(&entry->arrival);
     } else if (!wanted) {
@@ -100,13 +110,22 @@ static bool could_use_more(const struct scheduler_entry *entry, usec now)
 }
 
 /* Time alone can change an entry's standing or its room, so that is checked when its turn comes. */
-static struct scheduler_entry *next_entry(struct scheduler *scheduler, usec now)
+static bool may_be_granted(const struct scheduler *scheduler, const struct scheduler_entry *entry,
+                           usec now)
 {
-    for (struct fair_member *member; (member = fair_next(&scheduler->fair));) {
+    return entry->member.standing == standing_of(&entry->throttle, now) &&
+           could_use_more(entry, now) &&
+           (!entry->in_unconnected.list || fair_has_slot_for(&scheduler->fair, &entry->member));
+}
+
+static struct scheduler_entry *next_entry(struct scheduler *scheduler, bool may_connect, usec now)
+{
+    for (struct fair_member *member; (member = fair_next(&scheduler->fair, may_connect));) {
         struct scheduler_entry *entry = CONTAINER_OF(member, struct scheduler_entry, member);
 
-        if (member->standing == standing_of(&entry->throttle, now) && could_use_more(entry, now))
+        if (may_be_granted(scheduler, entry, now))
             return entry;
+        list_remove(&entry->in_unconnected);
         scheduler_review(scheduler, entry, now);
     }
     return NULL;
@@ -128,24 +147,32 @@ static struct scheduler_entry *next_arrival(struct scheduler *scheduler)
     return NULL;
 }
 
-/* False if work that is known to be due has to wait for the next round's effort. No connection is
- * opened on a guess. */
-static bool grant(struct scheduler *scheduler, struct scheduler_entry *entry,
+static unsigned *effort_left_for(const struct scheduler_entry *entry, struct round_limits *left)
+{
+    bool answering = entry->member.standing == STANDING_ANSWERING;
+
+    return left->effort == 0 && answering ? &left->spare_effort : &left->effort;
+}
+
+/* `effort` is what reserving a connection for the entry has given. False if work that is known to
+ * be due has to wait for the next round's effort. No connection is opened on a guess. */
+static bool grant(struct scheduler *scheduler, struct scheduler_entry *entry, unsigned effort,
                   struct round_limits *left, usec now)
 {
-    unsigned effort = scheduler->reserve(entry);
+    unsigned *effort_left = effort_left_for(entry, left);
     bool dear = effort >= SCHEDULER_DEAR_EFFORT;
     bool too_soon = dear && now < next_dear_at(entry, now);
     bool may_open = entry->granted < MAX(entry->demand, 1) && !too_soon;
-    bool granted = effort == 0 || (may_open && left->effort > 0);
+    bool granted = effort == 0 || (may_open && *effort_left > 0);
 
+    list_remove(&entry->in_unconnected);
     if (entry->granted == 0)
         entry->grant_cost = MAX(entry->cost, 1);
     entry->paced = too_soon && entry->granted == 0;
     if (granted && dear)
         fair_note_dear_turn(&entry->member, now);
     if (granted) {
-        left->effort -= MIN(effort, left->effort);
+        *effort_left -= MIN(effort, *effort_left);
         left->requests--;
         entry->granted++;
     }
@@ -155,13 +182,41 @@ static bool grant(struct scheduler *scheduler, struct scheduler_entry *entry,
     return granted || !may_open;
 }
 
+/* True if work was left out because the effort ran out. */
+static bool grant_in_turns(struct scheduler *scheduler, struct round_limits *left, usec now)
+{
+    bool left_out = false;
+
+    for (struct scheduler_entry *entry;
+         left->requests > 0 && (entry = next_entry(scheduler, left->effort > 0, now));)
+        left_out |= !grant(scheduler, entry, scheduler->reserve(entry), left, now);
+    return left_out;
+}
+
+/* Endpoints of one host share connections, so an entry may get one without waiting for its turn to
+ * open one. An entry that is checked in vain keeps its place in that line. */
+static void grant_freed_connections(struct scheduler *scheduler, struct round_limits *left,
+                                    usec now)
+{
+    struct list *waiting = &scheduler->unconnected;
+
+    for (size_t n = MIN(waiting->count, CHECKS_IN_A_ROUND); n > 0 && left->requests > 0; n--) {
+        struct scheduler_entry *entry =
+            LIST_ITEM(waiting->first, struct scheduler_entry, in_unconnected);
+
+        list_move(waiting, &entry->in_unconnected);
+        if (may_be_granted(scheduler, entry, now) && scheduler->reserve(entry) == 0)
+            grant(scheduler, entry, 0, left, now);
+    }
+}
+
 static void grant_from_reserve(struct scheduler *scheduler, struct round_limits *left, usec now)
 {
     struct scheduler_entry *entry = next_arrival(scheduler);
 
     if (!entry)
         return;
-    grant(scheduler, entry, left, now);
+    grant(scheduler, entry, scheduler->reserve(entry), left, now);
     if (entry->granted > 0) {
         scheduler->on_trial = entry;
         scheduler->previous_trial_at = scheduler->trial_at;
@@ -180,16 +235,19 @@ static void dismiss(struct scheduler *scheduler, struct list *entries, usec now)
 
 bool scheduler_plan(struct scheduler *scheduler, struct round_limits limits, usec now)
 {
-    bool left_out = false;
-
     ring_alarms(scheduler, now);
-    for (struct scheduler_entry *entry;
-         limits.requests > 0 && (entry = next_entry(scheduler, now));)
-        left_out |= !grant(scheduler, entry, &limits, now);
+
+    bool left_out = grant_in_turns(scheduler, &limits, now);
+    grant_freed_connections(scheduler, &limits, now);
+    left_out |= grant_in_turns(scheduler, &limits, now);
     if (limits.requests > 0 && now >= scheduler->trial_at + TRIAL)
         grant_from_reserve(scheduler, &limits, now);
+    /* A paced entry waits for its time rather than for its turn, and so leaves this list at once.
+     */
+    LIST_EACH (entry, &scheduler->deferred, struct scheduler_entry, in_round)
+        list_append(&scheduler->unconnected, &entry->in_unconnected);
     dismiss(scheduler, &scheduler->deferred, now);
-    return left_out;
+    return left_out || (limits.effort == 0 && scheduler->unconnected.count > 0);
 }
 
 void scheduler_end_round(struct scheduler *scheduler, usec now)
@@ -217,7 +275,9 @@ bool scheduler_finish(struct scheduler *scheduler, struct scheduler_entry *entry
             scheduler->trial_at = scheduler->previous_trial_at;
     }
     entry->holding -= cost;
-    entry->paced = false; /* the request's connection is free */
+    /* The request's connection is free. */
+    entry->paced = false;
+    list_remove(&entry->in_unconnected);
     scheduler_review(scheduler, entry, now);
     return changed;
 }
@@ -225,7 +285,7 @@ bool scheduler_finish(struct scheduler *scheduler, struct scheduler_entry *entry
 usec scheduler_next_work(struct scheduler *scheduler, usec now)
 {
     ring_alarms(scheduler, now);
-    if (fair_next(&scheduler->fair))
+    if (fair_next(&scheduler->fair, true))
         return now;
 
     usec alarm_at = heap_top(&scheduler->alarms) ? heap_top(&scheduler->alarms)->key : NEVER;

@@ -29,6 +29,7 @@ struct scheduler_entry {
     unsigned holding;    /* slots, for requests in flight on this daemon */
     bool paced;          /* it needs a dear connection, and waits until one may be opened */
     struct link in_round;
+    struct link in_unconnected;
     struct link arrival; /* in `arrivals` */
     usec arrived_at;
     struct fair_member member;
@@ -44,6 +45,7 @@ struct scheduler {
     struct heap alarms;
     struct list round;    /* of entries with a grant */
     struct list deferred; /* of entries that would need a connection, and get none in this round */
+    struct list unconnected; /* of entries that were deferred, and wait in line for a connection */
 
     /* For the reserve. See next_arrival() in scheduler.c. */
     struct list arrivals;                   /* of entries that want a first slot, oldest first */
@@ -54,6 +56,9 @@ struct scheduler {
 struct round_limits {
     unsigned requests;
     unsigned effort; /* for opening connections */
+    /* More of it, for endpoints that have answered just now. A crowd of tenants that hold less
+     * would otherwise keep a busy endpoint from ever adding a connection. */
+    unsigned spare_effort;
 };
 
 /* After every entry has left. */

@@ -186,7 +186,7 @@ static inline void sim_round(struct world *world)
 {
     unsigned handshakes = 0;
 
-    scheduler_plan(&world->scheduler, (struct round_limits){500, SIM_HANDSHAKES}, world->now);
+    scheduler_plan(&world->scheduler, (struct round_limits){500, SIM_HANDSHAKES, 0}, world->now);
     LIST_EACH (entry, &world->scheduler.round, struct scheduler_entry, in_round) {
         struct customer *customer = CONTAINER_OF(entry, struct customer, entry);
 

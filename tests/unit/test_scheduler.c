@@ -148,6 +148,86 @@ TEST(handshakes_wait_their_turn_and_delay_no_open_connection)
     sim_free(world);
 }
 
+static unsigned looks;
+
+static unsigned reserve_and_count(struct scheduler_entry *entry)
+{
+    looks++;
+    return sim_reserve(entry);
+}
+
+/* Plans one round with no effort, and tells whether the customer got anything. */
+static bool gets_a_grant(struct world *world, const struct customer *customer)
+{
+    scheduler_plan(&world->scheduler, (struct round_limits){500, 0, 0}, world->now);
+
+    bool granted = customer->entry.granted > 0;
+    scheduler_end_round(&world->scheduler, world->now);
+    return granted;
+}
+
+TEST(a_round_looks_at_only_a_part_of_a_crowd_that_needs_connections)
+{
+    struct world *world = sim_new(SLOTS, 1);
+    struct customer *newcomer = sim_add(world, 1, (struct customer){0});
+
+    world->scheduler.reserve = reserve_and_count;
+    add_crowd(world, 1900, 1900, (struct customer){.cold = true});
+    for (size_t i = 1; i < world->count; i++) {
+        world->customers[i].entry.work_at = world->now;
+        scheduler_review(&world->scheduler, &world->customers[i].entry, world->now);
+    }
+    assert_false(gets_a_grant(world, newcomer));
+
+    looks = 0;
+    newcomer->entry.work_at = world->now;
+    scheduler_review(&world->scheduler, &newcomer->entry, world->now);
+    assert_true(gets_a_grant(world, newcomer));
+    assert_int_in_range(looks, 1, 400);
+
+    /* A connection that comes free is found, wherever in the crowd its endpoint is. */
+    for (size_t i = 1; i < world->count; i += 300) {
+        int rounds = 1;
+
+        world->customers[i].cold = false;
+        while (!gets_a_grant(world, &world->customers[i]))
+            assert_int_in_range(++rounds, 1, 9);
+    }
+    sim_free(world);
+}
+
+TEST(tenants_take_turns_at_connections_however_many_endpoints_need_one)
+{
+    const struct customer cold = {.backlog = 1, .takes = SIM_TICK, .status = 200, .cold = true};
+    struct world *world = sim_new(SLOTS, 1);
+
+    add_crowd(world, 1900, 4 * SIM_HANDSHAKES, cold);
+    sim_run(world, 3 * SIM_TICK);
+
+    const struct customer *newcomer = sim_add(world, 1, cold);
+    sim_run(world, 5 * SIM_TICK);
+    assert_int_equal(newcomer->started, 1);
+    sim_free(world);
+}
+
+TEST(only_an_endpoint_that_is_answering_gets_the_spare_effort)
+{
+    for (int answering = 0; answering <= 1; answering++) {
+        struct world *world = sim_new(SLOTS, 1);
+        struct scheduler_entry *entry = &sim_add(world, 1, (struct customer){.cold = true})->entry;
+
+        entry->demand = 2;
+        entry->work_at = world->now;
+        entry->throttle.answered_at = world->now - (answering ? SECOND : MINUTE);
+        scheduler_review(&world->scheduler, entry, world->now);
+        assert_true(
+            scheduler_plan(&world->scheduler, (struct round_limits){500, 0, 1}, world->now));
+        assert_int_equal(entry->granted, answering);
+        scheduler_end_round(&world->scheduler, world->now);
+        sim_free(world);
+    }
+}
+
 TEST(a_round_opens_connections_only_for_work_that_is_known)
 {
     struct world *world = sim_new(1000, 1);
@@ -159,7 +239,7 @@ TEST(a_round_opens_connections_only_for_work_that_is_known)
         scheduler_review(&world->scheduler, entry, world->now);
 
         bool left_out =
-            scheduler_plan(&world->scheduler, (struct round_limits){500, effort}, world->now);
+            scheduler_plan(&world->scheduler, (struct round_limits){500, effort, 0}, world->now);
         assert_int_equal(entry->granted, MIN(effort, 2));
         assert_int_equal(left_out, effort < 2);
         scheduler_end_round(&world->scheduler, world->now);
@@ -202,7 +282,7 @@ TEST(no_round_is_due_while_only_a_dear_connection_is_wanted)
     scheduler_review(&world->scheduler, entry, world->now);
     for (int round = 0; round < 2; round++) {
         assert_false(
-            scheduler_plan(&world->scheduler, (struct round_limits){500, 100}, world->now));
+            scheduler_plan(&world->scheduler, (struct round_limits){500, 100, 0}, world->now));
         assert_int_equal(entry->granted, round == 0);
         scheduler_end_round(&world->scheduler, world->now);
     }
@@ -321,6 +401,9 @@ int main(void)
         cmocka_unit_test(a_round_opens_connections_only_for_work_that_is_known),
         cmocka_unit_test(newcomers_are_tried_at_once_although_hung_endpoints_fill_their_share),
         cmocka_unit_test(handshakes_wait_their_turn_and_delay_no_open_connection),
+        cmocka_unit_test(a_round_looks_at_only_a_part_of_a_crowd_that_needs_connections),
+        cmocka_unit_test(tenants_take_turns_at_connections_however_many_endpoints_need_one),
+        cmocka_unit_test(only_an_endpoint_that_is_answering_gets_the_spare_effort),
         cmocka_unit_test(dear_connections_are_paced_and_leave_room_for_a_newcomer),
         cmocka_unit_test(no_round_is_due_while_only_a_dear_connection_is_wanted),
         cmocka_unit_test(tenants_share_equally_however_many_endpoints_they_have),

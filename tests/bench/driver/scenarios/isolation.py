@@ -153,3 +153,18 @@ def handshakes(rig: Rig) -> None:
     rig.report("burst lasted", window.seconds, "s")
     rig.note("TLS key exchange", cold.ledger.tls_group.decode())
     _judge(rig, healthy, window, None, None)
+
+
+@scenario()
+def cold_crowd(rig: Rig) -> None:
+    """Beside them, 50,000 HTTPS endpoints of 500 tenants wait for a connection each."""
+    healthy = _start(rig)
+    cold = rig.add_group(Shape(tenants=500, fanout=rig.scaled(100), https=True))
+    cold.answer(after=9)
+    _warm_up(rig, healthy)
+    rig.publish(cold, cold.shape.tenants)
+    rig.warm_up()
+    connections = cold.ledger.connections
+    window = rig.measure(healthy)
+    rig.report("handshakes", (cold.ledger.connections - connections) / window.seconds, "/s")
+    _judge(rig, healthy, window, under(1000), None)
