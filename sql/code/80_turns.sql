@@ -130,6 +130,7 @@ BEGIN
     END IF;
     IF (CASE WHEN turn.slow_until > now() THEN NOT pg_try_advisory_xact_lock(1752132416, 0) END) THEN
         turn.rests_until := now() + interval '100 ms';
+        turn.slow_until := now() + interval '1 minute';
         RETURN;
     END IF;
     SELECT * INTO turn.rests_until, trouble FROM hookd.work_for(turn.tenant, concurrency);
@@ -164,7 +165,11 @@ BEGIN
         INSERT INTO hookd.turns (due_at, rests_until, slow_until, tenant)
         SELECT greatest(next_at, turn.rests_until), turn.rests_until, turn.slow_until, turn.tenant
           FROM least((SELECT min(due_at) FROM hookd.follow_ups WHERE tenant = turn.tenant),
-                     (SELECT min(due_at) FROM hookd.replay_parts WHERE tenant = turn.tenant)) AS next_at
+                     (SELECT min(due_at) FROM hookd.replay_parts WHERE tenant = turn.tenant),
+                     -- A tenant that could start another slow replay keeps its row while it counts as slow.
+                     (SELECT turn.slow_until FROM hookd.endpoints
+                       WHERE turn.slow_until > now() AND tenant = turn.tenant AND status <> 'deleted'
+                         AND filter_test IS NOT NULL LIMIT 1)) AS next_at
          WHERE isfinite(next_at);
     END IF;
     -- A turn that is overdue, and yet was not found, is another daemon's.

@@ -86,13 +86,15 @@ def start_slow_replays(hookd, receiver, database, tenants, seconds):
                SELECT convert_from(data, 'UTF8')::jsonb
            $$"""
     )
+    started = []
     for tenant in tenants:
         slow = hookd.client(tenant=tenant)
         filtered = slow.create_endpoint(receiver.url, filter={"/n": 2})
         for each in seconds:
             slow.publish({"n": 1, "seconds": each})
         slow.change_endpoint(filtered, filter={"/n": 1})
-        start(slow, filtered, select="missed")
+        started.append((slow, start(slow, filtered, select="missed")))
+    return started
 
 
 def test_an_event_that_is_slow_to_filter_holds_up_no_other_tenant(hookd, api, receiver, database):
@@ -117,6 +119,14 @@ def test_many_slow_tenants_leave_room_for_the_others(hookd, api, receiver, datab
 
     assert run(api, other) == (3, 3, 0)
     assert len(database.sql(READERS)) == 1
+
+
+def test_a_tenant_still_counts_as_slow_after_its_replay_has_ended(hookd, receiver, database):
+    [(slow, replay)] = start_slow_replays(hookd, receiver, database, ["slow"], [0.3])
+    wait_for_end(slow, replay)
+
+    rows = "SELECT bool_and(due_at = slow_until) FROM hookd.turns WHERE tenant = 'slow'"
+    wait_until(lambda: database.value(rows))
 
 
 def test_a_bad_row_stops_only_its_own_part(hookd, api, start_receiver, database):
