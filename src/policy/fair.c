@@ -25,6 +25,17 @@ struct fair_tenant {
     } queues[FAIR_LINES];
 };
 
+/* The lines are numbered in the order in which they win a tie. */
+static int line_for(enum standing standing, enum want want)
+{
+    return (int)(standing * FAIR_LINES_OF_A_STANDING + want);
+}
+
+static enum standing standing_of_line(int line)
+{
+    return (enum standing)(line / FAIR_LINES_OF_A_STANDING);
+}
+
 void fair_free(struct fair *fair)
 {
     assert(fair->tenants.count == 0);
@@ -80,21 +91,24 @@ void fair_set(struct fair *fair, struct fair_member *member, enum standing stand
               enum want want)
 {
     struct fair_tenant *tenant = member->tenant;
-    struct queue *unconnected = &tenant->queues[FAIR_CONNECTION_LINE];
-    struct queue *own = want == WANT_CONNECTION ? unconnected : &tenant->queues[standing];
 
-    line_up(&own->wanting, &member->turn, want != WANT_NOTHING, held);
+    if (want == WANT_NOTHING)
+        heap_remove(&member->turn);
+    else
+        line_up(&tenant->queues[line_for(standing, want)].wanting, &member->turn, true, held);
     for (enum standing i = 0; i < STANDINGS; i++) {
         unsigned before = i <= member->standing ? member->held : 0;
         unsigned after = i <= standing ? held : 0;
-        struct queue *queue = &tenant->queues[i];
 
         fair->held[i] += after - before;
         tenant->held[i] += after - before;
-        line_up(&fair->turns[i], &queue->turn, queue->wanting.count > 0, tenant->held[i]);
     }
-    line_up(&fair->turns[FAIR_CONNECTION_LINE], &unconnected->turn, unconnected->wanting.count > 0,
-            tenant->held[STANDING_ANSWERING]);
+    for (int line = 0; line < FAIR_LINES; line++) {
+        struct queue *queue = &tenant->queues[line];
+
+        line_up(&fair->turns[line], &queue->turn, queue->wanting.count > 0,
+                tenant->held[standing_of_line(line)]);
+    }
     member->standing = standing;
     member->held = held;
 }
@@ -122,12 +136,16 @@ static bool may_take(const struct fair *fair, const struct fair_tenant *tenant,
     return true;
 }
 
-/* The first in line of one standing, if it may have a slot. */
-static struct queue *first_in_line(struct fair *fair, enum standing standing)
+/* The first in one line, if it may have a slot. */
+static struct queue *first_in_line(struct fair *fair, int line)
 {
+    if (fair->turns[line].count == 0)
+        return NULL;
+
+    enum standing standing = standing_of_line(line);
     int64_t most = (int64_t)HOG_FACTOR * room_for(fair, standing, share);
 
-    for (struct heap_node *top; (top = heap_top(&fair->turns[standing])) && top->key < most;) {
+    for (struct heap_node *top; (top = heap_top(&fair->turns[line])) && top->key < most;) {
         struct queue *queue = CONTAINER_OF(top, struct queue, turn);
 
         if (may_take(fair, queue->tenant, standing, share))
@@ -138,25 +156,20 @@ static struct queue *first_in_line(struct fair *fair, enum standing standing)
     return NULL;
 }
 
-static struct fair_member *first_of(const struct queue *queue)
+struct fair_member *fair_next(struct fair *fair, enum standing cannot_connect)
 {
-    return CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
-}
+    struct fair_member *best = NULL;
 
-struct fair_member *fair_next(struct fair *fair, bool may_connect)
-{
-    struct heap_node *unconnected = heap_top(&fair->turns[FAIR_CONNECTION_LINE]);
-    /* It wins a tie, since it has been passed over before. */
-    struct fair_member *best =
-        may_connect && unconnected ? first_of(CONTAINER_OF(unconnected, struct queue, turn)) : NULL;
-
-    for (enum standing i = 0; i < STANDINGS; i++) {
-        struct queue *queue = first_in_line(fair, i);
+    for (int line = 0; line < FAIR_LINES; line++) {
+        enum standing standing = standing_of_line(line);
+        bool closed = standing >= cannot_connect && line == line_for(standing, WANT_CONNECTION);
+        struct queue *queue = closed ? NULL : first_in_line(fair, line);
 
         if (!queue)
             continue;
 
-        struct fair_member *member = first_of(queue);
+        struct fair_member *member =
+            CONTAINER_OF(heap_top(&queue->wanting), struct fair_member, turn);
         unsigned tenant_holds = member->tenant->held[STANDING_ANSWERING];
         if (!best || tenant_holds < best->tenant->held[STANDING_ANSWERING] ||
             (tenant_holds == best->tenant->held[STANDING_ANSWERING] && member->held < best->held))

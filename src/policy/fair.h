@@ -4,8 +4,8 @@
  * room for those who come later. Endpoints of one standing and worse may together hold only a share
  * of the slots. And a tenant takes a slot only while it holds less than four times what is left.
  *
- * Endpoints that also need a new connection take turns in a line of their own, which costs nothing
- * while no connection may be opened. */
+ * Endpoints that also need a new connection wait in lines of their own, under the same rules. Those
+ * lines cost nothing while no connection may be opened. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,16 +23,16 @@ enum standing {
     STANDINGS,
 };
 
+/* Each standing has a line for each of the first two. */
 enum want {
-    WANT_NOTHING,
-    WANT_SLOT,
     WANT_CONNECTION, /* and a slot */
+    WANT_SLOT,
+    WANT_NOTHING,
 };
 
-/* A line for each standing, and then the one for connections. */
 enum {
-    FAIR_CONNECTION_LINE = STANDINGS,
-    FAIR_LINES
+    FAIR_LINES_OF_A_STANDING = WANT_NOTHING,
+    FAIR_LINES = FAIR_LINES_OF_A_STANDING * STANDINGS
 };
 
 /* Zeroed but for `capacity`. */
@@ -63,9 +63,9 @@ void fair_leave(struct fair *fair, struct fair_member *member);
 void fair_set(struct fair *fair, struct fair_member *member, enum standing standing, unsigned held,
               enum want want);
 
-/* The member to be given a slot; NULL if none wants one, or none may have one. If `may_connect`,
- * it may instead be a member that wants a connection, whether or not there is a slot for that. */
-struct fair_member *fair_next(struct fair *fair, bool may_connect);
+/* The member to be given a slot; NULL if none wants one, or none may have one. A member that wants
+ * a connection is considered only if its standing is better than `cannot_connect`. */
+struct fair_member *fair_next(struct fair *fair, enum standing cannot_connect);
 
 bool fair_has_slot_for(const struct fair *fair, const struct fair_member *member);
 

@@ -6,8 +6,8 @@
 /* How long an entry that was let into the reserve has to answer before the next is let in. */
 #define TRIAL (100 * MILLISECOND)
 
-/* So many of the entries that wait for a connection are checked in a round, for one that has come
- * free. Checking all of a large crowd would fill the loop. */
+/* A round checks at most this many of the entries that wait for a connection, to see whether one
+ * has come free. Checking all of a large crowd would fill the loop. */
 enum {
     CHECKS_IN_A_ROUND = 250
 };
@@ -110,22 +110,29 @@ static bool could_use_more(const struct scheduler_entry *entry, usec now)
 }
 
 /* Time alone can change an entry's standing or its room, so that is checked when its turn comes. */
-static bool may_be_granted(const struct scheduler *scheduler, const struct scheduler_entry *entry,
-                           usec now)
+static bool is_as_filed(const struct scheduler_entry *entry, usec now)
 {
     return entry->member.standing == standing_of(&entry->throttle, now) &&
-           could_use_more(entry, now) &&
-           (!entry->in_unconnected.list || fair_has_slot_for(&scheduler->fair, &entry->member));
+           could_use_more(entry, now);
 }
 
-static struct scheduler_entry *next_entry(struct scheduler *scheduler, bool may_connect, usec now)
+/* The best standing for which no effort is left; STANDINGS if there is effort for all. */
+static enum standing cannot_connect(const struct round_limits *left)
 {
-    for (struct fair_member *member; (member = fair_next(&scheduler->fair, may_connect));) {
+    if (left->effort > 0)
+        return STANDINGS;
+    return left->spare_effort > 0 ? STANDING_QUIET : STANDING_ANSWERING;
+}
+
+static struct scheduler_entry *next_entry(struct scheduler *scheduler,
+                                          const struct round_limits *left, usec now)
+{
+    for (struct fair_member *member;
+         (member = fair_next(&scheduler->fair, cannot_connect(left)));) {
         struct scheduler_entry *entry = CONTAINER_OF(member, struct scheduler_entry, member);
 
-        if (may_be_granted(scheduler, entry, now))
+        if (is_as_filed(entry, now))
             return entry;
-        list_remove(&entry->in_unconnected);
         scheduler_review(scheduler, entry, now);
     }
     return NULL;
@@ -147,20 +154,14 @@ static struct scheduler_entry *next_arrival(struct scheduler *scheduler)
     return NULL;
 }
 
-static unsigned *effort_left_for(const struct scheduler_entry *entry, struct round_limits *left)
-{
-    bool answering = entry->member.standing == STANDING_ANSWERING;
-
-    return left->effort == 0 && answering ? &left->spare_effort : &left->effort;
-}
-
-/* `effort` is what reserving a connection for the entry has given. False if work that is known to
- * be due has to wait for the next round's effort. No connection is opened on a guess. */
+/* `effort` is the result of reserve(). False if work that is known to be due has to wait for the
+ * next round's effort. No connection is opened on a guess. */
 static bool grant(struct scheduler *scheduler, struct scheduler_entry *entry, unsigned effort,
                   struct round_limits *left, usec now)
 {
-    unsigned *effort_left = effort_left_for(entry, left);
     bool dear = effort >= SCHEDULER_DEAR_EFFORT;
+    bool uses_spare = left->effort == 0 && !dear && entry->member.standing == STANDING_ANSWERING;
+    unsigned *effort_left = uses_spare ? &left->spare_effort : &left->effort;
     bool too_soon = dear && now < next_dear_at(entry, now);
     bool may_open = entry->granted < MAX(entry->demand, 1) && !too_soon;
     bool granted = effort == 0 || (may_open && *effort_left > 0);
@@ -188,7 +189,7 @@ static bool grant_in_turns(struct scheduler *scheduler, struct round_limits *lef
     bool left_out = false;
 
     for (struct scheduler_entry *entry;
-         left->requests > 0 && (entry = next_entry(scheduler, left->effort > 0, now));)
+         left->requests > 0 && (entry = next_entry(scheduler, left, now));)
         left_out |= !grant(scheduler, entry, scheduler->reserve(entry), left, now);
     return left_out;
 }
@@ -205,7 +206,8 @@ static void grant_freed_connections(struct scheduler *scheduler, struct round_li
             LIST_ITEM(waiting->first, struct scheduler_entry, in_unconnected);
 
         list_move(waiting, &entry->in_unconnected);
-        if (may_be_granted(scheduler, entry, now) && scheduler->reserve(entry) == 0)
+        if (is_as_filed(entry, now) && fair_has_slot_for(&scheduler->fair, &entry->member) &&
+            scheduler->reserve(entry) == 0)
             grant(scheduler, entry, 0, left, now);
     }
 }
@@ -214,7 +216,8 @@ static void grant_from_reserve(struct scheduler *scheduler, struct round_limits 
 {
     struct scheduler_entry *entry = next_arrival(scheduler);
 
-    if (!entry)
+    /* A refusal would cost an entry its place in the line for connections. */
+    if (!entry || (entry->in_unconnected.list && left->effort == 0))
         return;
     grant(scheduler, entry, scheduler->reserve(entry), left, now);
     if (entry->granted > 0) {
@@ -242,8 +245,7 @@ bool scheduler_plan(struct scheduler *scheduler, struct round_limits limits, use
     left_out |= grant_in_turns(scheduler, &limits, now);
     if (limits.requests > 0 && now >= scheduler->trial_at + TRIAL)
         grant_from_reserve(scheduler, &limits, now);
-    /* A paced entry waits for its time rather than for its turn, and so leaves this list at once.
-     */
+    /* Deferred entries now wait for a connection. dismiss() takes the paced ones out again. */
     LIST_EACH (entry, &scheduler->deferred, struct scheduler_entry, in_round)
         list_append(&scheduler->unconnected, &entry->in_unconnected);
     dismiss(scheduler, &scheduler->deferred, now);
@@ -285,7 +287,7 @@ bool scheduler_finish(struct scheduler *scheduler, struct scheduler_entry *entry
 usec scheduler_next_work(struct scheduler *scheduler, usec now)
 {
     ring_alarms(scheduler, now);
-    if (fair_next(&scheduler->fair, true))
+    if (fair_next(&scheduler->fair, STANDINGS))
         return now;
 
     usec alarm_at = heap_top(&scheduler->alarms) ? heap_top(&scheduler->alarms)->key : NEVER;

@@ -56,8 +56,9 @@ struct scheduler {
 struct round_limits {
     unsigned requests;
     unsigned effort; /* for opening connections */
-    /* More of it, for endpoints that have answered just now. A crowd of tenants that hold less
-     * would otherwise keep a busy endpoint from ever adding a connection. */
+    /* Further effort, for endpoints that have answered just now. Tenants that hold the fewest slots
+     * go first, so a crowd of those would otherwise keep a busy endpoint from adding a connection.
+     */
     unsigned spare_effort;
 };
 

@@ -196,17 +196,36 @@ TEST(a_round_looks_at_only_a_part_of_a_crowd_that_needs_connections)
     sim_free(world);
 }
 
+/* The newcomer's tenant has other traffic, and the crowd's tenants hold nothing between rounds. */
 TEST(tenants_take_turns_at_connections_however_many_endpoints_need_one)
+{
+    const struct customer cold = {.backlog = 1, .takes = SIM_TICK, .status = 200, .cold = true};
+
+    for (int busy = 0; busy <= 1; busy++) {
+        struct world *world = calm_world(1);
+
+        add_crowd(world, 1900, 4 * SIM_HANDSHAKES, cold);
+        sim_run(world, 3 * SIM_TICK);
+
+        const struct customer *newcomer = sim_add(world, busy ? 1 : 99, cold);
+        sim_run(world, 6 * SIM_TICK);
+        assert_int_equal(newcomer->started, 1);
+        sim_free(world);
+    }
+}
+
+TEST(an_endpoint_that_has_answered_before_connects_ahead_of_untried_ones)
 {
     const struct customer cold = {.backlog = 1, .takes = SIM_TICK, .status = 200, .cold = true};
     struct world *world = sim_new(SLOTS, 1);
 
-    add_crowd(world, 1900, 4 * SIM_HANDSHAKES, cold);
+    add_crowd(world, 1900, 1900, cold);
     sim_run(world, 3 * SIM_TICK);
 
-    const struct customer *newcomer = sim_add(world, 1, cold);
-    sim_run(world, 5 * SIM_TICK);
-    assert_int_equal(newcomer->started, 1);
+    struct customer *quiet = sim_add(world, 1, cold);
+    quiet->entry.throttle.answered_at = world->now - MINUTE;
+    sim_run(world, SIM_TICK);
+    assert_int_equal(quiet->started, 1);
     sim_free(world);
 }
 
@@ -404,6 +423,7 @@ int main(void)
         cmocka_unit_test(a_round_looks_at_only_a_part_of_a_crowd_that_needs_connections),
         cmocka_unit_test(tenants_take_turns_at_connections_however_many_endpoints_need_one),
         cmocka_unit_test(only_an_endpoint_that_is_answering_gets_the_spare_effort),
+        cmocka_unit_test(an_endpoint_that_has_answered_before_connects_ahead_of_untried_ones),
         cmocka_unit_test(dear_connections_are_paced_and_leave_room_for_a_newcomer),
         cmocka_unit_test(no_round_is_due_while_only_a_dear_connection_is_wanted),
         cmocka_unit_test(tenants_share_equally_however_many_endpoints_they_have),
