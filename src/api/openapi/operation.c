@@ -24,11 +24,6 @@ struct draft {
     json_t *operation;
 };
 
-static const char *text_in(const json_t *object, const char *name)
-{
-    return parsed_text(object, name);
-}
-
 static json_t *refer(const char *section, const char *name)
 {
     return mem_check(json_pack("{ss+++}", "$ref", "#/components/", section, "/", name));
@@ -39,7 +34,8 @@ static json_t *describe_field(const struct draft *draft, const struct field *fie
                               const char *fallback, bool nullable)
 {
     json_t *own = json_object_get(json_object_get(draft->note, "fields"), field->name);
-    const char *words = json_is_string(own) ? json_string_value(own) : text_in(own, "description");
+    const char *words =
+        json_is_string(own) ? json_string_value(own) : parsed_text(own, "description");
     json_t *schema = field_schema_new(field, words ? words : fallback, nullable);
 
     json_object_update_missing(schema, own);
@@ -49,7 +45,7 @@ static json_t *describe_field(const struct draft *draft, const struct field *fie
 static void add_parameter(const struct draft *draft, const struct field *field, bool in_path)
 {
     const char *place = in_path ? "path" : "query";
-    const char *shared = text_in(json_object_get(draft->shared_parameters, place), field->name);
+    const char *shared = parsed_text(json_object_get(draft->shared_parameters, place), field->name);
     json_t *schema = describe_field(draft, field, shared, false);
 
     json_array_append_new(json_object_get(draft->operation, "parameters"),
@@ -78,7 +74,7 @@ static void add_parameters(const struct draft *draft)
 
 static json_t *body_schema(const struct draft *draft)
 {
-    const json_t *given = json_object_get(draft->schemas, text_in(draft->note, "gives"));
+    const json_t *given = json_object_get(draft->schemas, parsed_text(draft->note, "gives"));
     json_t *properties = mem_check(json_object());
     json_t *required = mem_check(json_array());
 
@@ -90,7 +86,7 @@ static json_t *body_schema(const struct draft *draft)
             continue;
         json_object_set_new(
             properties, field->name,
-            describe_field(draft, field, text_in(namesake, "description"), !is_required));
+            describe_field(draft, field, parsed_text(namesake, "description"), !is_required));
         if (is_required)
             json_array_append_new(required, json_string(field->name));
     }
@@ -100,7 +96,7 @@ static json_t *body_schema(const struct draft *draft)
 
 static void add_body(const struct draft *draft)
 {
-    const char *name = text_in(draft->note, "takes");
+    const char *name = parsed_text(draft->note, "takes");
 
     if (!draft->op->fields)
         return;
@@ -136,7 +132,7 @@ static json_t *refer_to_page(const struct draft *draft, const char *row)
 /* `description` may be NULL. */
 static json_t *success(const struct draft *draft, unsigned status, const char *description)
 {
-    const char *name = text_in(draft->note, "gives");
+    const char *name = parsed_text(draft->note, "gives");
     bool paged = field_find(draft->op->filters, span_of("cursor"));
     json_t *response = mem_check(json_pack("{ss*}", "description", description));
 
@@ -185,7 +181,7 @@ static void add_response(const struct draft *draft, unsigned status)
 
     snprintf(key, sizeof key, "%u", status);
 
-    const char *description = text_in(json_object_get(draft->note, "answers"), key);
+    const char *description = parsed_text(json_object_get(draft->note, "answers"), key);
     if (status < 400 && (description || status == (route->status ? route->status : 200))) {
         response = success(draft, status, description);
     } else if (description || implies(route, status)) {
@@ -204,7 +200,7 @@ static void add_response(const struct draft *draft, unsigned status)
 static void add_access(const struct draft *draft)
 {
     enum permission needs = draft->op->needs;
-    const char *description = text_in(draft->note, "description");
+    const char *description = parsed_text(draft->note, "description");
     struct buf text = {0};
 
     if (needs == PERMIT_ANYONE) {

@@ -27,7 +27,7 @@ export function duration(ms) {
 }
 
 /** @param {number} ms */
-export function span(ms) {
+function span(ms) {
   if (ms < MINUTE) return count(Math.floor(ms / 1000), "second");
   if (ms < HOUR) return count(Math.floor(ms / MINUTE), "minute");
   if (ms < 2 * DAY) return count(Math.floor(ms / HOUR), "hour");

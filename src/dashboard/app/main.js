@@ -3,9 +3,9 @@
 import { focusKeeper } from "../ui/dom.js";
 import { closeDialogs } from "../ui/dialog.js";
 import { emptyState, heading } from "../ui/parts.js";
+import { catchUpView } from "../views/arrivals.js";
 import { auditView } from "../views/audit.js";
 import { catalogueView } from "../views/catalogue.js";
-import { catchUpView } from "../views/catch_up.js";
 import { deadLettersView } from "../views/dead_letters.js";
 import { deliveriesView } from "../views/deliveries.js";
 import { deliveryView } from "../views/delivery.js";

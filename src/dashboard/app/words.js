@@ -41,6 +41,13 @@ export const DELIVERY_STATUSES = {
   cancelled: ["Cancelled", "plain"],
 };
 
+/** A drill's findings are told apart from its status. @type {Record<Drill["status"], [string, Tone]>} */
+export const DRILL_STATUSES = {
+  running: ["Running", "info"],
+  done: ["Finished", "plain"],
+  interrupted: ["Interrupted", "warn"],
+};
+
 /** @type {Record<string, [string, string]>} */
 export const DEAD_REASONS = {
   exhausted: ["Out of retries", "Every attempt in the retry schedule has been used."],
@@ -94,6 +101,7 @@ const ERRORS = {
   blocked_address: ["Blocked address", "The host is not at a public address, so nothing was sent."],
   auth: ["No token", "The OAuth2 token server gave no token. Check the client id and secret."],
   lease_expired: ["Interrupted", "The sender stopped before it could record an answer."],
+  reported: ["Not confirmed", "The receiver pulled it, and did not acknowledge it as delivered."],
 };
 
 /** @type {Record<number, string>} */
@@ -125,6 +133,6 @@ export function explainError(code, error) {
   if (code in STATUS_CODES) return STATUS_CODES[code];
   if (code < 400)
     return "The server redirected, and redirects are not followed. Use the final URL.";
-  if (code < 500) return "The server refused the request. Only a 2xx answer counts as delivered.";
+  if (code < 500) return "The server refused the request.";
   return "The server failed while handling the request. Its own logs should say why.";
 }

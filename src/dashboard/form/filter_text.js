@@ -23,11 +23,14 @@ export const OPERATORS = [
 /** @param {string} operator */
 export const takesValue = (operator) => operator !== "exists" && operator !== "missing";
 
+/** One step of a JSON Pointer. @param {string} name */
+export const pointerStep = (name) => `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+
 /** Takes `customer.plan` and `items[0].sku` as well as a pointer. A lone dot is all of the data. @param {string} field */
 function pointerOf(field) {
   if (field.startsWith("/")) return field;
   const names = field.split(/[.[\]]/).filter(Boolean);
-  return names.map((name) => `/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+  return names.map(pointerStep).join("");
 }
 
 /** @param {string} pointer */

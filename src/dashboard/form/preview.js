@@ -9,7 +9,7 @@ import { fill, h } from "../ui/dom.js";
 import { messageOf, notice } from "../ui/parts.js";
 import { chosenTypes, typeMatches } from "./event_types.js";
 import { FIELD_SUGGESTIONS } from "./filter.js";
-import { fieldOf } from "./filter_text.js";
+import { fieldOf, pointerStep } from "./filter_text.js";
 import { json, objectText } from "./parts.js";
 
 const PAUSE_MS = 250;
@@ -50,9 +50,7 @@ function pointersIn(text, above = "", depth = 0) {
   if (!text.startsWith("{") || depth === 4) return above ? [above] : [];
   return partsOf(text)
     .slice(0, MOST_SUGGESTIONS)
-    .flatMap(([name, value]) =>
-      pointersIn(value, `${above}/${name.replaceAll("~", "~0").replaceAll("/", "~1")}`, depth + 1),
-    );
+    .flatMap(([name, value]) => pointersIn(value, above + pointerStep(name), depth + 1));
 }
 
 /** Offers the fields of an event to the filter's rows. @param {string} route @param {FieldTexts} event */

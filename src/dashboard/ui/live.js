@@ -58,7 +58,9 @@ export function live(load, render, gapMs = USUAL_GAP_MS) {
 
   /** @param {unknown} error */
   function showFailure(error) {
-    if (shown && error instanceof ApiError && (error.status === 0 || error.status >= 500)) {
+    const willPass =
+      error instanceof ApiError && ([0, 429].includes(error.status) || error.status >= 500);
+    if (shown && willPass) {
       staleNote.textContent = `${messageOf(error)} What you see may be out of date.`;
       element.prepend(staleNote);
     } else {

@@ -2,6 +2,7 @@
 
 import { path } from "../app/api.js";
 import { href, hrefWith } from "../app/router.js";
+import { MASK } from "../form/parts.js";
 import { h } from "../ui/dom.js";
 import { filterBar, textFilter, timeFilter, timeQuery } from "../ui/filters.js";
 import { code, emptyState, heading, link, time } from "../ui/parts.js";
@@ -17,6 +18,7 @@ const ACTIONS = {
   "PATCH endpoints": "Changed an endpoint",
   "DELETE endpoints": "Deleted an endpoint",
   "POST endpoints/secret/rotate": "Rotated a secret",
+  "POST endpoints/pull-key": "Made a pull key",
   "POST endpoints/test": "Sent a test event",
   "POST endpoints/drills": "Started a drill",
   "POST deliveries/resend": "Resent a delivery",
@@ -63,7 +65,7 @@ function objectCell({ action, object }) {
 /** @param {AuditEntry} entry */
 function fieldChips({ fields }) {
   const chips = Object.entries(fields).map(([name, value]) => {
-    const text = value === "********" ? "•••" : JSON.stringify(value);
+    const text = value === MASK ? "•••" : JSON.stringify(value);
     const shown = text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
     const chip = code(`${name}: ${shown}`);
     if (chip && shown !== text) chip.title = text;

@@ -75,6 +75,8 @@ function waitingNotice({ next_attempt_at: due, attempt_count, blocked_by }, endp
       ".",
     ]);
   }
+  if (endpoint?.pull)
+    return notice("info", "It is waiting to be pulled", "It is handed out with a coming pull.");
   return notice(
     "info",
     "It is waiting for its turn",

@@ -3,7 +3,7 @@
 import { get, path, send } from "../app/api.js";
 import { count, duration, sentence } from "../app/format.js";
 import { go, href } from "../app/router.js";
-import { resultLabel, say, term } from "../app/words.js";
+import { DRILL_STATUSES, resultLabel, say, term } from "../app/words.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { choice, numberOf, textField, textOf } from "../ui/form.js";
@@ -140,20 +140,13 @@ function waitNotice({ status, held_until, replies }) {
   return isBetween && notice("info", "Waiting for its turn", turn);
 }
 
-/** @type {Record<Drill["status"], [string, Tone]>} */
-const STATUSES = {
-  running: ["Running", "info"],
-  done: ["Finished", "plain"],
-  interrupted: ["Interrupted", "warn"],
-};
-
 /** @param {Drill} drill */
 function render(drill) {
   const type = drill.type === "hookd.test" ? say(drill.type, "a test event") : drill.type;
   return [
     heading(term("Drill"), {
       back: ["Endpoint", href(path`/endpoints/${drill.endpoint_id}`)],
-      badge: badge(...STATUSES[drill.status]),
+      badge: badge(...DRILL_STATUSES[drill.status]),
       about: `${count(drill.copies, "copy", "copies")} of ${type}, ${drill.concurrent ? "at the same moment" : "one after another"}.`,
     }),
     waitNotice(drill),

@@ -2,8 +2,8 @@
 
 import { currentPlace } from "../app/router.js";
 import { fill, h } from "../ui/dom.js";
+import { brand } from "./brand.js";
 import { catalogueOf } from "./catalogue.js";
-import { brand } from "./sign_in.js";
 
 export function showPublicCatalogue() {
   const content = h("main");

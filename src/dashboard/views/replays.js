@@ -4,7 +4,7 @@ import { path } from "../app/api.js";
 import { count, number } from "../app/format.js";
 import { href } from "../app/router.js";
 import { mayManage } from "../app/session.js";
-import { say, term } from "../app/words.js";
+import { DRILL_STATUSES, say, term } from "../app/words.js";
 import { h } from "../ui/dom.js";
 import { endpointFilter, filterBar, tabs } from "../ui/filters.js";
 import { icon } from "../ui/icons.js";
@@ -46,13 +46,6 @@ function replayLayout() {
     ],
   };
 }
-
-/** The findings are told on the drill's own page. @type {Record<Drill["status"], [string, Tone]>} */
-const DRILL_STATUSES = {
-  running: ["Running", "info"],
-  done: ["Finished", "plain"],
-  interrupted: ["Interrupted", "warn"],
-};
 
 /** @returns {Layout<Drill>} */
 const drillLayout = () => ({

@@ -10,20 +10,20 @@ import { eventLayout } from "./events.js";
 
 const LIMIT = 100;
 
-/** @type {[RegExp, string][]} */
+/** Each with its list in the API, and the list of its page if that differs. @type {[RegExp, string, string?][]} */
 const ID_SHAPES = [
   [/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i, "/events"],
   [/^dlv_[0-9a-f]+$/, "/deliveries"],
   [/^ep_[0-9a-f]+$/, "/endpoints"],
   [/^rpl_[0-9a-f]+$/, "/replays"],
+  [/^prg_[0-9a-f]+$/, "/purges", "/replays"],
   [/^drl_[0-9a-f]+$/, "/drills"],
 ];
 
 /** A reference or a key may look like an id too. @param {string} text @param {string | undefined} tenant */
 async function find(text, tenant) {
-  const list = ID_SHAPES.find(([shape]) => shape.test(text))?.[1];
-  const route = list && list + path`/${text}`;
-  if (route && (await getOrNull(route))) return route;
+  const [, list, shownIn = list] = ID_SHAPES.find(([shape]) => shape.test(text)) ?? [];
+  if (list && (await getOrNull(list + path`/${text}`))) return shownIn + path`/${text}`;
   /** @type {Promise<Page<HookEvent>>[]} */
   const pages = ["reference", "idempotency_key"].map((name) =>
     get("/events", { tenant, [name]: text, limit: LIMIT, include: "deliveries" }),

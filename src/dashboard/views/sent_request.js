@@ -1,9 +1,9 @@
 // An attempt's request as it was sent, and the headers of its reply.
 
 import { get, path } from "../app/api.js";
+import { codeBlock } from "../ui/code_block.js";
 import { h } from "../ui/dom.js";
 import { live } from "../ui/live.js";
-import { copyButton } from "../ui/parts.js";
 
 /** The folds of this page, which outlast each redraw of the timeline. @type {Map<string, HTMLElement>} */
 const folds = new Map();
@@ -21,11 +21,7 @@ const headerLines = (headers) =>
   Object.entries(headers).map(([name, value]) => [h("span", "key", name), `: ${value}\n`]);
 
 /** @param {string} title @param {Child} content */
-function block(title, content) {
-  const pre = h("pre", { tabindex: 0, "aria-label": title }, content);
-  const copy = copyButton(pre.textContent ?? "", title.toLowerCase());
-  return h("div", "payload", h("header", "", h("span", "muted", title), copy), pre);
-}
+const block = (title, content) => codeBlock(title, h("pre", "", content).textContent ?? "", content);
 
 /** @param {SentRequest} attempt */
 function render({ url, request, response_headers: replyHeaders, unknown }) {

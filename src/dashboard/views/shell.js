@@ -18,7 +18,7 @@ import { suggestingInput } from "../ui/filters.js";
 import { icon } from "../ui/icons.js";
 import { live } from "../ui/live.js";
 import { badge, button, relativeTime } from "../ui/parts.js";
-import { brand, returnLink } from "./sign_in.js";
+import { brand, returnLink } from "./brand.js";
 
 /** @returns {[string, string, import("../ui/icons.js").IconName, ("dead_letters" | "needs_reconciliation")?][]} */
 const allSections = () => [

@@ -2,6 +2,7 @@
 
 import { duration, sentence } from "../app/format.js";
 import { explainError, resultLabel, say } from "../app/words.js";
+import { MASK } from "../form/parts.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { badge, muted, time } from "../ui/parts.js";
@@ -75,7 +76,7 @@ function attemptEntry(attempt, isLatest, currentUrl) {
       ),
     error_detail && error !== "http_status" && h("p", "muted", sentence(error_detail)),
     // The endpoint's own URL shows its credentials masked, and an attempt's leaves them out.
-    url && url !== currentUrl?.replace("********@", "") && h("p", "muted", `Sent to ${url}`),
+    url && url !== currentUrl?.replace(`${MASK}@`, "") && h("p", "muted", `Sent to ${url}`),
     replyBody(attempt, isLatest),
     sentRequest(attempt),
   );

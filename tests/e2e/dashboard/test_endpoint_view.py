@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness import Reply, wait_until
+from harness import Reply, pulling, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +111,26 @@ def test_one_button_sends_what_died_or_was_missed_and_nothing_older(customer, ap
     ui.press("Send 6 events")
     ui.shows("Not all arrived", "5 of 6 arrived", "1 failed")
     assert set(receiver.event_ids) == {*died, *missed}
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_it_stays_and_goes_on_refreshing_after_a_refusal_that_passes(
+    customer, api, receiver, status
+):
+    ui = view(customer, api.create_endpoint(receiver.url, description="Shop"))
+    ui.shows("Shop")
+    ui.page.route("**/v1/**", lambda route: route.fulfill(status=status, json={"detail": "wait"}))
+    ui.shows("What you see may be out of date", "Shop")
+
+    ui.page.unroute("**/v1/**")
+    api.publish(type="order.shipped")
+    ui.shows("order.shipped")
+
+
+def test_a_pulled_delivery_is_told_in_the_words_of_pulling(customer, api):
+    endpoint = pulling.create(api)
+    ui = customer(f"/deliveries/{api.delivery(api.publish())['id']}")
+    ui.shows("It is waiting to be pulled")
+
+    pulling.ack(api, endpoint, failed=[pulling.pull_one(api, endpoint)])
+    ui.shows("did not acknowledge it as delivered")

@@ -470,3 +470,10 @@ def test_a_customer_reads_none_of_the_operators_words(ui, api, shared_hookd, sta
         ui.open(route)
         expect(ui.page.locator("h1")).to_have_text(title)
         read(dialog)
+
+
+@pytest.mark.parametrize("kind", ["replays", "purges"])
+def test_a_search_finds_a_replay_or_a_discard_by_its_id(ui, api, receiver, kind):
+    job = replays.start(api, api.create_endpoint(receiver.url), kind, select="dead")
+    ui.open(f"/search?q={job['id']}")
+    ui.page.wait_for_url(f"**/replays/{job['id']}")
