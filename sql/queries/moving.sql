@@ -47,16 +47,19 @@ SELECT * FROM hookd.describe_copy(
     (SELECT copy FROM hookd.pick_events(@before::timestamptz, @only_kept::boolean, @reached::uuid) copy));
 
 -- name: pack
--- Each column is named after the array that archive.sql's `write` takes it in.
+-- Each column is named after the array that archive.sql's `write` takes it in. Events and attempts are not
+-- joined: the planner expects a few rows of each, and would compare every pair.
 WITH counted AS MATERIALIZED (
-    SELECT event_id, count(*)::integer AS attempts
-      FROM hookd.attempts_to_copy(@events::uuid[], @first::uuid, @last::uuid) GROUP BY event_id
+    SELECT jsonb_object_agg(event_id, attempts) AS by_event
+      FROM (SELECT event_id, count(*) AS attempts
+              FROM hookd.attempts_to_copy(@events::uuid[], @first::uuid, @last::uuid) GROUP BY event_id) counts
 )
 SELECT event_id AS event_ids, hookd.archive_tick(hookd.event_time(event_id)) AS ticks,
-       coalesce(octet_length(data), 0) AS sizes, coalesce(attempts, 0) AS attempt_counts, tenant AS tenants,
+       coalesce(octet_length(data), 0) AS sizes,
+       coalesce(((SELECT by_event FROM counted)->event_id::text)::integer, 0) AS attempt_counts, tenant AS tenants,
        type AS types, reference AS "references", idempotency_key AS keys, hookd.labels(channels, tags) AS labels,
        hookd.pack_event(v) AS packed_events, data AS packed_data
-  FROM hookd.events v LEFT JOIN counted USING (event_id)
+  FROM hookd.events v
  WHERE event_id = ANY (@events) AND event_id BETWEEN @first AND @last ORDER BY event_id;
 SELECT event_id AS attempt_events, endpoint_id AS attempt_endpoints, (attempt).started_at AS attempt_times,
        number AS attempt_numbers, hookd.archive_tick(hookd.event_time(event_id)) AS attempt_ticks,
@@ -65,8 +68,10 @@ SELECT event_id AS attempt_events, endpoint_id AS attempt_endpoints, (attempt).s
        (attempt).outcome = 'uncertain' AS uncertain, (delivery).status = 'delivered' AS delivered,
        v.tenant AS attempt_tenants, v.type AS attempt_types, hookd.labels(v.channels, v.tags) AS attempt_labels,
        hookd.pack_attempt(attempt, delivery) AS packed_attempts
-  FROM hookd.attempts_to_copy(@events::uuid[], @first::uuid, @last::uuid) JOIN hookd.events v USING (event_id)
- WHERE v.event_id = ANY (@events) AND v.event_id BETWEEN @first AND @last ORDER BY event_id, endpoint_id, number;
+  FROM hookd.attempts_to_copy(@events::uuid[], @first::uuid, @last::uuid) copied,
+       LATERAL (SELECT tenant, type, channels, tags FROM hookd.events
+                 WHERE event_id = copied.event_id AND event_id BETWEEN @first AND @last LIMIT 1) v
+ ORDER BY event_id, endpoint_id, number;
 
 -- name: end_copy
 SELECT hookd.end_copy();
