@@ -21,7 +21,10 @@ const headerLines = (headers) =>
   Object.entries(headers).map(([name, value]) => [h("span", "key", name), `: ${value}\n`]);
 
 /** @param {string} title @param {Child} content */
-const block = (title, content) => codeBlock(title, h("pre", "", content).textContent ?? "", content);
+function block(title, content) {
+  const shown = h("span", "", content);
+  return codeBlock(title, shown.textContent ?? "", shown);
+}
 
 /** @param {SentRequest} attempt */
 function render({ url, request, response_headers: replyHeaders, unknown }) {
